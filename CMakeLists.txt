@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.22)
+project(penstock VERSION 0.1.0 LANGUAGES C)
+
+option(PENSTOCK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PENSTOCK_TESTS "Build the unit tests" OFF)
+option(PENSTOCK_WERROR "Treat warnings in src/ as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE PENSTOCK_VERSION="${PROJECT_VERSION}")
+add_compile_options(-fstack-protector-strong)
+add_link_options(-Wl,-z,relro,-z,now)
+if(PENSTOCK_SANITIZE)
+  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/generated.cmake)
+
+set(warnings -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+             $<$<BOOL:${PENSTOCK_WERROR}>:-Werror>)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+add_library(penstock_core STATIC ${sources})
+target_include_directories(penstock_core PUBLIC src)
+target_compile_options(penstock_core PRIVATE ${warnings})
+target_link_libraries(penstock_core PUBLIC penstock_generated penstock_dependencies)
+
+add_executable(penstock src/cli/main.c)
+target_compile_options(penstock PRIVATE ${warnings})
+target_link_libraries(penstock PRIVATE penstock_core)
+
+if(PENSTOCK_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,102 @@
+#include "base/text.h"
+
+#include <openssl/evp.h>
+#include <string.h>
+#include <time.h>
+
+/* The length of the character at `p`, or 0 if it is malformed. */
+static size_t utf8_length(const uint8_t *p, size_t left)
+{
+    if (p[0] < 0x80)
+        return 1;
+    size_t length = p[0] < 0xe0 ? 2 : p[0] < 0xf0 ? 3 : 4;
+    if (p[0] < 0xc2 || p[0] > 0xf4 || length > left)
+        return 0;
+    /* The second byte's range rules out overlong forms, surrogates and all past U+10FFFF. */
+    uint8_t low = p[0] == 0xe0 ? 0xa0 : p[0] == 0xf0 ? 0x90 : 0x80;
+    uint8_t high = p[0] == 0xed ? 0x9f : p[0] == 0xf4 ? 0x8f : 0xbf;
+    if (p[1] < low || p[1] > high)
+        return 0;
+    for (size_t i = 2; i < length; i++)
+        if ((p[i] & 0xc0) != 0x80)
+            return 0;
+    return length;
+}
+
+size_t utf8_valid_prefix(const void *data, size_t size)
+{
+    size_t at = 0, length;
+    while (at < size && (length = utf8_length((const uint8_t *)data + at, size - at)))
+        at += length;
+    return at;
+}
+
+void text_add_json(struct buffer *out, const void *data, size_t size)
+{
+    const uint8_t *bytes = size > 0 ? data : "";
+    size_t copied = 0;
+    buffer_add(out, "\"", 1);
+    for (size_t at = 0; at < size;) {
+        uint8_t byte = bytes[at];
+        size_t length = utf8_length(bytes + at, size - at);
+        if (length > 0 && byte >= ' ' && byte != '"' && byte != '\\') {
+            at += length;
+            continue;
+        }
+        buffer_add(out, bytes + copied, at - copied);
+        if (length == 0)
+            buffer_add_text(out, "\\ufffd");
+        else if (byte < ' ')
+            buffer_printf(out, "\\u%04x", byte);
+        else
+            buffer_add(out, (char[]){'\\', (char)byte}, 2);
+        copied = ++at;
+    }
+    buffer_add(out, bytes + copied, size - copied);
+    buffer_add(out, "\"", 1);
+}
+
+void text_add_base64(struct buffer *out, const void *data, size_t size)
+{
+    char *room = buffer_reserve(out, (size + 2) / 3 * 4 + 1);
+    out->size += (size_t)EVP_EncodeBlock((unsigned char *)room, data, (int)size);
+}
+
+/* By hand, since printf would cost more than all the rest of a push envelope. */
+static void add_digits(struct buffer *out, uint64_t number, size_t at_least)
+{
+    char digits[20];
+    size_t start = sizeof digits;
+    for (; number > 0 || sizeof digits - start < at_least; number /= 10)
+        digits[--start] = (char)('0' + number % 10);
+    buffer_add(out, digits + start, sizeof digits - start);
+}
+
+void text_add_decimal(struct buffer *out, uint64_t number)
+{
+    add_digits(out, number, 1);
+}
+
+void text_add_time(struct buffer *out, micros since_1970)
+{
+    micros fraction = (since_1970 % SECOND + SECOND) % SECOND;
+    time_t seconds = (since_1970 - fraction) / SECOND;
+
+    /* gmtime_r takes a process-wide lock, and neighbouring messages share their second. */
+    static _Thread_local time_t last_seconds;
+    static _Thread_local char last_text[32];
+    if (seconds != last_seconds || !last_text[0]) {
+        struct tm parts;
+        (void)strftime(last_text, sizeof last_text, "%04Y-%m-%dT%T", gmtime_r(&seconds, &parts));
+        last_seconds = seconds;
+    }
+    buffer_add_text(out, last_text);
+
+    if (fraction > 0) {
+        bool whole_millis = fraction % MILLISECOND == 0;
+        buffer_add(out, ".", 1);
+        add_digits(out, (uint64_t)(whole_millis ? fraction / MILLISECOND : fraction),
+                   whole_millis ? 3 : 6);
+    }
+    buffer_add(out, "Z", 1);
+}
