@@ -1,0 +1,35 @@
+/* outcome.h - how one POST ended. What to do about it is decided elsewhere. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/clock.h"
+
+#define OUTCOME_EXCERPT_SIZE 200
+
+enum outcome_kind {
+    OUTCOME_REPLIED, /* a final status arrived, whatever became of the rest */
+    OUTCOME_TIMED_OUT,
+    OUTCOME_UNKNOWN_HOST,
+    OUTCOME_REFUSED,
+    OUTCOME_UNREACHABLE,
+    OUTCOME_BAD_CERTIFICATE,
+    OUTCOME_TLS_FAILED,
+    OUTCOME_RESET, /* closed or reset before a final status */
+    OUTCOME_MALFORMED,
+    OUTCOME_NOT_SENT, /* local trouble, such as no descriptor: no attempt, and no news of the
+                         endpoint */
+};
+
+/* Plain data, which may be copied. */
+struct outcome {
+    enum outcome_kind kind;
+    int status;         /* 0 unless OUTCOME_REPLIED */
+    micros retry_after; /* what a 429 or 503 asked for, up to an hour; else 0 */
+    char reason[96];    /* "HTTP 503", "connection refused": ASCII, with no part of the URL */
+    size_t excerpt_size;
+    char excerpt[OUTCOME_EXCERPT_SIZE]; /* the first bytes of the reply's body, unchecked */
+};
+
+/* A label for metrics and logs, such as "timed_out". */
+const char *outcome_kind_name(enum outcome_kind kind);

@@ -1,0 +1,47 @@
+/* sender.h - POSTs in flight. Retries and rates are decided elsewhere.
+ *
+ * A worker thread has one sender, and each subscription that it pushes has a channel. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+#include "push/outcome.h"
+#include "push/trust.h"
+
+struct event_base;
+struct sender;
+struct channel;
+
+/* Runs once per POST, never inside a channel_ call. `outcome` is valid only during the call,
+ * which may post again and may free any channel. */
+typedef void channel_done_fn(void *arg, const struct outcome *outcome);
+
+typedef void channel_room_fn(void *arg);
+
+/* Borrows `base` and `trust`. Its channels together keep at most `connection_budget` connections,
+ * idle ones included. */
+struct sender *sender_new(struct event_base *base, struct trust *trust, int connection_budget);
+
+/* Its channels must be freed first. Accepts NULL. */
+void sender_free(struct sender *sender);
+
+/* Copies `url`, which has passed url_check_endpoint(). */
+struct channel *channel_new(struct sender *sender, const char *url);
+
+/* Cancels its POSTs, with no callback. Accepts NULL. */
+void channel_free(struct channel *channel);
+
+/* How many POSTs may start now. A channel may take another connection only while it holds fewer
+ * than remain free, so endpoints that hang always leave some for the others. */
+int channel_room(const struct channel *channel);
+
+bool channel_has_room(const struct channel *channel);
+
+/* Calls `room` once, on a later turn of the loop, when the channel has room. It replaces any
+ * earlier wait. Other channels' idle connections are closed to make the room. */
+void channel_wait_for_room(struct channel *channel, channel_room_fn *room, void *arg);
+
+/* POSTs JSON. Takes *body and clears it. With no room, the outcome is OUTCOME_NOT_SENT. */
+void channel_post(struct channel *channel, struct buffer *body, micros timeout,
+                  channel_done_fn *done, void *arg);
