@@ -1,0 +1,34 @@
+/* target.h - which Redis to use, how to reach it and what is asked of it.
+ *
+ *   redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]
+ *   rediss://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]    TLS, with the certificate verified
+ *   unix://[[USER]:PASSWORD@]/PATH[?db=DATABASE]
+ *
+ * USER, PASSWORD and PATH are percent-encoded. No error quotes a URL, which may hold a secret. */
+#pragma once
+
+#include "base/error.h"
+
+/* What survives a crash of Redis's machine, from the strongest. */
+enum redis_durability {
+    REDIS_DURABILITY_ALWAYS,   /* every confirmed write */
+    REDIS_DURABILITY_EVERYSEC, /* all but the last second or two */
+    REDIS_DURABILITY_NONE,     /* nothing is promised */
+};
+
+/* Immutable, so threads share it. */
+struct redis_target;
+
+/* Whether `url` is well-formed. It does no I/O. */
+bool redis_url_check(const char *url, struct error *err);
+
+/* `ca_file`, if not NULL, is trusted beside the system's authorities, and needs rediss://.
+ * A server that keeps less than `accepted` is refused. It reads files: call it at start. */
+struct redis_target *redis_target_new(const char *url, const char *ca_file,
+                                      enum redis_durability accepted, struct error *err);
+
+/* Accepts NULL. */
+void redis_target_free(struct redis_target *target);
+
+/* The URL without its user and password. */
+const char *redis_target_describe(const struct redis_target *target);
