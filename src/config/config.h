@@ -1,0 +1,45 @@
+/* config.h - the YAML file, as checked settings and declared resources. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "base/arena.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "model/resources.pb-c.h"
+#include "redis/target.h"
+#include "telemetry/log.h"
+
+/* Defaults are filled in, paths are absolute, and all that it points to lives in `arena`. */
+struct config {
+    char *listen; /* "host:port"; port 0 asks for any that is free */
+    struct sockaddr_storage listen_address;
+    socklen_t listen_address_size;
+    char *data_dir;
+    int workers;
+    char *project; /* or NULL */
+    micros shutdown_grace;
+    enum log_level log_level;
+
+    char *redis_url; /* NULL: embedded. May hold a password. */
+    enum redis_durability redis_accept_durability;
+    char *redis_ca_file;      /* or NULL */
+    int64_t redis_max_memory; /* embedded only; 0: automatic */
+
+    char *egress_ca_file; /* or NULL */
+
+    /* Validated, with full names. */
+    Topic **topics;
+    size_t topic_count;
+    Subscription **subscriptions;
+    size_t subscription_count;
+
+    struct arena arena;
+};
+
+/* Reads the file, or with NULL gives the defaults. It blocks on the disk. An error's message starts
+ * with "FILE:LINE: " and holds no text that came from a reference. */
+struct config *config_load(const char *path, struct error *err);
+
+/* Accepts NULL. */
+void config_free(struct config *config);

@@ -1,0 +1,20 @@
+/* policy.h - what a subscription makes of an endpoint's answer. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "model/resources.pb-c.h"
+
+enum verdict {
+    VERDICT_ACK,
+    VERDICT_RETRY,
+    VERDICT_DEAD_LETTER,
+};
+
+/* "ack", "retry" or "dead_letter". */
+const char *verdict_name(enum verdict verdict);
+bool verdict_parse(const char *name, enum verdict *out);
+
+/* `http_status` is 0 if no reply came. In delivery.on_status a code beats its class; without a
+ * rule, 2xx acks and all else retries. */
+enum verdict policy_verdict(const Subscription *subscription, int http_status, bool timed_out);
