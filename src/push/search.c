@@ -1,0 +1,156 @@
+#include "push/search.h"
+
+#include <math.h>
+
+#include "base/macros.h"
+
+#define FIRST_SIZE 4
+#define ROUND_OUTCOMES 16
+#define LONG_ROUND (2 * SECOND)
+
+#define DIP_SHARE 0.9
+#define QUEUE_SLACK 1.5 /* an autoscaler grows only while it has a queue */
+#define CAREFUL_STEP (1.0 / 256)
+
+static void begin_round(struct search *search, double size)
+{
+    search->size = fmax(1, fmin(size, search->cap));
+    search->current = (struct round){0};
+    search->peak = 0;
+    search->round++;
+}
+
+static void start_slowly(struct search *search, double size)
+{
+    search->step = FIRST_SIZE;
+    search->dipping = false;
+    search->overloaded = false;
+    begin_round(search, size);
+}
+
+void search_init(struct search *search, int cap)
+{
+    *search = (struct search){.cap = cap};
+    start_slowly(search, FIRST_SIZE);
+}
+
+void search_set_cap(struct search *search, int cap)
+{
+    search->cap = cap;
+    if (search->size > cap)
+        begin_round(search, cap);
+}
+
+int search_size(const struct search *search)
+{
+    return (int)(search->size + 0.5);
+}
+
+static void grow(struct search *search)
+{
+    if (search->baseline.successes == 0 || round_is_worse(&search->baseline, &search->current))
+        search->baseline = search->current;
+    double size = fmin(search->size + search->step, fmax(2.0 * search->peak, FIRST_SIZE));
+    search->step = fmin(2 * search->step, size);
+    begin_round(search, size);
+}
+
+static double useful_size(const struct search *search, double slack)
+{
+    return search->top_size * round_useful_share(&search->top, &search->baseline, slack);
+}
+
+static void begin_dip(struct search *search)
+{
+    search->top = search->current;
+    search->top_size = search->size;
+    search->dipping = true;
+    search->dips = 0;
+    begin_round(search, DIP_SHARE * useful_size(search, 1));
+}
+
+static bool has_reached_bottom(const struct search *search)
+{
+    const struct round *current = &search->current;
+    if (search_size(search) == 1 || !round_is_worse(current, &search->baseline))
+        return true;
+    return search->dips > 0 && !round_is_worse(current, &search->previous) &&
+           !round_is_worse(&search->previous, current);
+}
+
+static void resume(struct search *search)
+{
+    search->baseline = search->current;
+    search->dipping = false;
+    if (!round_is_worse(&search->top, &search->baseline)) {
+        begin_round(search, search->top_size);
+        return;
+    }
+    search->overloaded = true;
+    begin_round(search, useful_size(search, QUEUE_SLACK));
+    search->step = search->size * CAREFUL_STEP;
+}
+
+static void dip_further(struct search *search)
+{
+    search->previous = search->current;
+    search->dips++;
+    begin_round(search, search->size / 2);
+}
+
+static bool round_is_over(const struct search *search, micros now)
+{
+    int outcomes = round_outcomes(&search->current);
+    if (search->current.successes == 0 || outcomes < search_size(search))
+        return false;
+    return outcomes >= ROUND_OUTCOMES || now - search->began_at >= LONG_ROUND;
+}
+
+static void judge(struct search *search, micros now)
+{
+    if (!round_is_over(search, now))
+        return;
+    if (search->dipping && has_reached_bottom(search))
+        resume(search);
+    else if (search->dipping)
+        dip_further(search);
+    else if (round_is_worse(&search->current, &search->baseline))
+        begin_dip(search);
+    else
+        grow(search);
+}
+
+void search_sent(struct search *search, int occupied, micros now)
+{
+    if (search->peak == 0)
+        search->began_at = now;
+    search->peak = MAX(search->peak, occupied);
+}
+
+void search_succeeded(struct search *search, micros latency, bool retry, micros now)
+{
+    /* The first reply waited behind none of ours, though even the first round may queue. */
+    if (search->baseline.successes == 0)
+        round_add_success(&search->baseline, latency, retry);
+    round_add_success(&search->current, latency, retry);
+    judge(search, now);
+}
+
+void search_failed(struct search *search, int fresh, int retries, micros now)
+{
+    search->current.fresh_failures += fresh;
+    search->current.retry_failures += retries;
+    judge(search, now);
+}
+
+void search_restart(struct search *search, int in_flight)
+{
+    start_slowly(search, in_flight + FIRST_SIZE);
+}
+
+void search_rest(struct search *search, int64_t periods)
+{
+    if (search->size > FIRST_SIZE)
+        start_slowly(search, fmax(FIRST_SIZE, search->size / exp2((double)periods)));
+    search->baseline = (struct round){0};
+}

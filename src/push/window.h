@@ -1,0 +1,92 @@
+/* window.h - the rate controller: may this POST go to the endpoint now?
+ *
+ * Pure: outcomes and `now` in, permission out. Embed one struct per subscription; it owns nothing.
+ * docs/rate-control.md explains the policy.
+ *
+ * After each outcome, each fetch and each wake-up, offer waiting messages to window_admits() in
+ * the order of window_preference(). If it refuses one kind (a retry, a fresh message), offer the
+ * other. When it refuses both, wait for an outcome or for window_wake_at(). */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/clock.h"
+#include "push/breaker.h"
+#include "push/hold.h"
+#include "push/search.h"
+
+struct window_message {
+    int attempt; /* the one about to be made, from 1 */
+    bool last;   /* if it fails, the message is dead-lettered */
+};
+
+/* Keep it with the POST. Its fields are private. */
+struct window_ticket {
+    micros sent_at;
+    uint32_t round;
+    bool retry;
+    bool probe;
+};
+
+enum window_outcome {
+    WINDOW_SUCCESS,
+    WINDOW_FAILURE,     /* any bad reply, or a connection that broke */
+    WINDOW_TIMEOUT,     /* no reply in time */
+    WINDOW_UNREACHABLE, /* no connection (DNS, refused, TLS): the message cannot be the cause */
+    WINDOW_WITHDRAWN,   /* never really sent, or cancelled: says nothing of the endpoint */
+};
+
+enum window_preference {
+    WINDOW_RETRIES_FIRST,
+    WINDOW_OLDEST_FRESH_FIRST,
+    WINDOW_NEWEST_FRESH_FIRST, /* fetch one: a fresh message already buffered is not the newest */
+};
+
+enum window_limit {
+    WINDOW_SLOW_START,
+    WINDOW_OVERLOADED,
+    WINDOW_DOWN,
+    WINDOW_CAP,
+    WINDOW_RETRY_AFTER,
+};
+
+/* Its fields are private. */
+struct window {
+    struct search search;
+    struct breaker breaker;
+    struct hold hold;
+    micros typical;     /* a moving average of the time that a success takes */
+    micros finished_at; /* the latest outcome */
+    int in_flight;
+    int vacancies; /* places at the endpoint that successes have left and nothing has taken */
+    bool answered; /* `typical` is measured, not assumed */
+};
+
+/* `cap` is max_in_flight, at least 1. */
+void window_init(struct window *window, int cap);
+void window_set_cap(struct window *window, int cap);
+
+/* Takes nothing, so the caller may still decide not to send. */
+bool window_admits(struct window *window, struct window_message message, micros now);
+
+/* Takes a slot for a message just admitted. Hand every ticket back, once. */
+struct window_ticket window_send(struct window *window, struct window_message message, micros now);
+
+/* `retry_after` is the delay that a 429 or 503 asked for, otherwise 0. */
+void window_finish(struct window *window, struct window_ticket ticket, enum window_outcome outcome,
+                   micros retry_after, micros now);
+
+/* After a refusal at `now`: the next instant, later than `now`, at which the answer may change
+ * with no outcome. NEVER if only an outcome can change it. */
+micros window_wake_at(const struct window *window, micros now);
+
+/* Which messages to fetch and offer first. Take the others when there are none of these. */
+enum window_preference window_preference(const struct window *window);
+
+/* How many POSTs may be in flight: from 1 to the cap. */
+int window_size(const struct window *window);
+int window_in_flight(const struct window *window);
+
+/* Why a waiting message would be held back. */
+enum window_limit window_limit(const struct window *window);
