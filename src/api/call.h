@@ -26,6 +26,7 @@ struct call_watcher {
 
 struct call {
     const struct method *method;
+    const char *asked; /* the method's name; for "*", gRPC's method or REST's verb and path */
     struct api *api;
     struct arena arena;        /* freed when the call ends */
     ProtobufCMessage *request; /* in the arena; of a stream, the first */
@@ -34,11 +35,9 @@ struct call {
 
     const struct call_watcher *watcher; /* set by the handler */
     void *watcher_arg;
-
-    const struct call_codec *codec;
 };
 
-/* Sends `reply`, a protobuf-c message, and ends the call. */
+/* Sends `reply`, a protobuf-c message, and ends the call. A stream may pass NULL. */
 void call_reply(struct call *call, const void *reply);
 
 /* Ends the call with an error. */
