@@ -1,0 +1,129 @@
+// A push endpoint that answers as its script says and records what it was sent.
+import http from 'node:http';
+import https from 'node:https';
+import { trustedAuthority } from './certificates.js';
+import { listen } from './network.js';
+import { until } from './until.js';
+
+/**
+ * A script that returns nothing leaves `response` open, to hang or to write to it by itself.
+ * @typedef {number | {status: number, headers?: http.OutgoingHttpHeaders, body?: string}} Answer
+ * @typedef {(delivery: Delivery, response: http.ServerResponse) =>
+ *   Answer | void | Promise<Answer | void>} Script
+ */
+
+/** @type {Script} */
+export const hang = () => {};
+
+/** @type {Script} */
+export const hangUp = (delivery, response) => void response.destroy();
+
+export class Delivery {
+  time = performance.now();
+  #envelope = /** @type {any} */ (undefined);
+
+  /**
+   * @param {http.IncomingMessage} request
+   * @param {Buffer} body
+   */
+  constructor(request, body) {
+    this.method = request.method;
+    this.path = request.url;
+    this.headers = request.headers;
+    this.body = body;
+  }
+
+  get envelope() {
+    return (this.#envelope ??= JSON.parse(this.body.toString()));
+  }
+
+  /** @returns {string} */
+  get id() {
+    return this.envelope.message.messageId;
+  }
+
+  /** @returns {number | undefined} */
+  get attempt() {
+    return this.envelope.deliveryAttempt;
+  }
+
+  get data() {
+    return Buffer.from(this.envelope.message.data ?? '', 'base64');
+  }
+
+  get text() {
+    return this.data.toString();
+  }
+}
+
+export class Endpoint {
+  url = '';
+  /** @type {Delivery[]} */
+  deliveries = [];
+  requests = 0;
+  connections = 0;
+  inFlight = 0;
+  peakInFlight = 0;
+
+  /**
+   * @param {Script} script may be replaced at any time
+   * @param {boolean} record
+   */
+  constructor(script, record) {
+    this.script = script;
+    this.record = record;
+  }
+
+  /**
+   * Waits for at least `count` requests, and returns all that are recorded.
+   * @param {number} count
+   * @param {{timeout?: number}} [options]
+   */
+  async received(count, options) {
+    await until(() => this.requests >= count, options).catch(() => {
+      throw new Error(`the endpoint got ${this.requests} requests, not ${count}`);
+    });
+    return this.deliveries;
+  }
+
+  /**
+   * @param {Delivery} delivery
+   * @param {http.ServerResponse} response
+   */
+  async answer(delivery, response) {
+    this.requests++;
+    if (this.record) this.deliveries.push(delivery);
+    this.peakInFlight = Math.max(this.peakInFlight, ++this.inFlight);
+    response.on('close', () => this.inFlight--);
+
+    const answer = await this.script(delivery, response);
+    if (typeof answer === 'number') response.writeHead(answer).end();
+    else if (answer) response.writeHead(answer.status, answer.headers).end(answer.body);
+  }
+}
+
+/**
+ * Serves HTTPS with a certificate that gateways under test trust, unless told otherwise.
+ * @param {import('./scope.js').Scope} scope
+ * @param {Script} [script]
+ * @param {{plaintext?: boolean, certificate?: import('./certificates.js').Certificate,
+ *   port?: number, record?: boolean}} [options]
+ */
+export async function startEndpoint(scope, script = () => 204, options = {}) {
+  const { plaintext, certificate, port, record = true } = options;
+  const endpoint = new Endpoint(script, record);
+  const server = plaintext
+    ? http.createServer()
+    : https.createServer(certificate ?? trustedAuthority().issue());
+  server.keepAliveTimeout = 0;
+  server.on('connection', () => endpoint.connections++);
+  server.on('request', (request, response) => {
+    const chunks = /** @type {Buffer[]} */ ([]);
+    request.on('data', (/** @type {Buffer} */ chunk) => chunks.push(chunk));
+    request.on('end', () =>
+      endpoint.answer(new Delivery(request, Buffer.concat(chunks)), response),
+    );
+  });
+  endpoint.url = `${plaintext ? 'http' : 'https'}://127.0.0.1:${await listen(scope, server, port)}`;
+  return endpoint;
+}

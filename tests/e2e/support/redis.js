@@ -1,0 +1,80 @@
+// A real redis-server, and just enough of a client to look inside it.
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { Child } from './child.js';
+import { freePort } from './network.js';
+import { defer, temporaryFolder } from './scope.js';
+import { until } from './until.js';
+
+const DURABLE = { appendonly: 'yes', appendfsync: 'always', save: '' };
+
+export class RedisServer {
+  pid = 0;
+  /** @type {Child | undefined} */
+  #child;
+
+  /**
+   * @param {string} folder
+   * @param {number} port
+   * @param {Record<string, string | number>} settings
+   */
+  constructor(folder, port, settings) {
+    this.port = port;
+    this.url = `redis://127.0.0.1:${port}`;
+    this.socket = `${folder}/redis.sock`;
+    this.settings = { dir: folder, bind: '127.0.0.1', port, unixsocket: this.socket, ...settings };
+  }
+
+  /** Starts it, again if it has ended, with the same port and data. */
+  async start() {
+    const args = Object.entries(this.settings).flatMap(([key, value]) => [`--${key}`, `${value}`]);
+    const child = (this.#child = new Child(['redis-server', ...args]));
+    this.pid = child.pid;
+    await until(() => {
+      if (child.exit) throw new Error(`redis-server ended:\n${child.output.join('\n')}`);
+      return child.output.some((line) => /ready to accept connections/i.test(line));
+    });
+    return this;
+  }
+
+  async stop() {
+    await this.#child?.end('SIGTERM');
+  }
+
+  async kill() {
+    await this.#child?.end('SIGKILL');
+  }
+
+  /**
+   * Runs one command and gives its reply. An error reply throws.
+   * @param {...(string | number)} words
+   */
+  async call(...words) {
+    const args = ['-s', this.socket, '-e', '-2', '--json', ...words.map(String)];
+    const { stdout } = await promisify(execFile)('redis-cli', args, { maxBuffer: Infinity });
+    // redis-cli prints a report such as INFO's as it is, whatever format is asked for.
+    return stdout.startsWith('#') ? stdout : JSON.parse(stdout);
+  }
+
+  /** @param {string} field a number in INFO, such as used_memory */
+  async info(field) {
+    return Number((await this.call('INFO', 'everything')).match(`\n${field}:(.*)`)[1]);
+  }
+
+  /** @returns {Promise<string[]>} */
+  payloadKeys() {
+    return this.call('KEYS', 'penstock:*:payload:*');
+  }
+}
+
+/**
+ * As durable as the gateway demands, unless `settings` (those of redis.conf) say otherwise.
+ * @param {import('./scope.js').Scope} scope
+ * @param {Record<string, string | number>} [settings]
+ */
+export async function startRedis(scope, settings = {}) {
+  const port = await freePort();
+  const redis = new RedisServer(temporaryFolder(scope), port, { ...DURABLE, ...settings });
+  defer(scope, () => redis.kill());
+  return redis.start();
+}
