@@ -7,7 +7,7 @@
 
 /* Gives each masked field of `target` its value in `source`, copied into `arena`; one that is unset
  * there is cleared. Paths are snake_case or camelCase, and may be nested. Refuses an empty or NULL
- * mask, and paths that are unknown, immutable or output only; `target` may then be half changed.
+ * mask, and paths that are unknown, immutable or output only; `target` is then unchanged.
  * Validate the result. */
 bool mask_apply(ProtobufCMessage *target, const ProtobufCMessage *source, const FieldMask *mask,
                 struct arena *arena, struct error *err);

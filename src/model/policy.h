@@ -16,5 +16,5 @@ const char *verdict_name(enum verdict verdict);
 bool verdict_parse(const char *name, enum verdict *out);
 
 /* `http_status` is 0 if no reply came. In delivery.on_status a code beats its class; without a
- * rule, 2xx acks and all else retries. */
+ * rule, 2xx acks and all else retries. With `timed_out` the status does not count. */
 enum verdict policy_verdict(const Subscription *subscription, int http_status, bool timed_out);

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "model/common.pb-c.h"
 
-/* NULL is 0. Saturates. */
+/* NULL is 0. Rounds up, and saturates. */
 micros duration_micros(const Duration *duration);
 Duration *duration_new(micros span, struct arena *arena);
 
@@ -25,6 +25,3 @@ Timestamp *timestamp_new(micros since_1970, struct arena *arena);
 /* Both read RFC 3339, with any offset. timestamp_parse() rounds up. */
 bool timestamp_read(const char *text, size_t size, Timestamp *out);
 bool timestamp_parse(const char *text, size_t size, micros *out);
-
-/* Adds RFC 3339 in UTC. */
-void timestamp_write(const Timestamp *timestamp, struct buffer *out);

@@ -1,0 +1,103 @@
+#include "model/fields.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/check.h"
+#include "base/macros.h"
+#include "model/common.pb-c.h"
+
+enum {
+    LONGEST_NAME = 63
+};
+
+bool field_name_matches(const char *snake_case, const char *name, size_t size)
+{
+    for (size_t i = 0; i < size; i++, snake_case++) {
+        if (*snake_case == '_' && name[i] == toupper((unsigned char)snake_case[1]))
+            snake_case++;
+        else if (*snake_case != name[i])
+            return false;
+        if (!*snake_case)
+            return false;
+    }
+    return !*snake_case;
+}
+
+const ProtobufCFieldDescriptor *field_find(const ProtobufCMessageDescriptor *type, const char *name,
+                                           size_t size)
+{
+    for (unsigned i = 0; i < type->n_fields; i++)
+        if (field_name_matches(type->fields[i].name, name, size))
+            return &type->fields[i];
+    return NULL;
+}
+
+/* Levenshtein's distance, blind to the case of `typed`. */
+static size_t edit_distance(const char *known, const char *typed, size_t typed_size)
+{
+    size_t row[LONGEST_NAME + 1];
+    for (size_t j = 0; j <= typed_size; j++)
+        row[j] = j;
+    for (; *known; known++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= typed_size; j++) {
+            size_t replaced = diagonal + (*known != tolower((unsigned char)typed[j - 1]));
+            diagonal = row[j];
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[typed_size];
+}
+
+const ProtobufCFieldDescriptor *field_nearest(const ProtobufCMessageDescriptor *type,
+                                              const char *name)
+{
+    size_t size = strnlen(name, LONGEST_NAME);
+    size_t best = MAX(2, size / 3) + 1;
+    const ProtobufCFieldDescriptor *nearest = NULL, *longer = NULL;
+    for (unsigned i = 0; i < type->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &type->fields[i];
+        size_t distance = edit_distance(field->name, name, size);
+        if (distance < best) {
+            best = distance;
+            nearest = field;
+        }
+        if (!longer && size > 3 && strstr(field->name, name))
+            longer = field;
+    }
+    return nearest ? nearest : longer;
+}
+
+bool field_is_repeated(const ProtobufCFieldDescriptor *field)
+{
+    return field->label == PROTOBUF_C_LABEL_REPEATED;
+}
+
+bool field_is_map(const ProtobufCFieldDescriptor *field)
+{
+    return field->descriptor == &pair__descriptor || field->descriptor == &attribute__descriptor;
+}
+
+bool field_is_binary(const ProtobufCFieldDescriptor *field)
+{
+    return strcmp(field->name, "data") == 0;
+}
+
+size_t field_value_size(const ProtobufCFieldDescriptor *field)
+{
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_BOOL:
+    case PROTOBUF_C_TYPE_ENUM:
+    case PROTOBUF_C_TYPE_INT32:
+        return sizeof(int32_t);
+    case PROTOBUF_C_TYPE_INT64:
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return sizeof(int64_t);
+    case PROTOBUF_C_TYPE_BYTES:
+        return sizeof(ProtobufCBinaryData);
+    default:
+        CHECK(field->type == PROTOBUF_C_TYPE_STRING || field->type == PROTOBUF_C_TYPE_MESSAGE);
+        return sizeof(void *);
+    }
+}
