@@ -37,12 +37,13 @@ struct redis_observer {
     void *arg;
 };
 
-/* Borrows all its arguments but `observer`. `scripts` ends with NULL. */
+/* Borrows all its arguments but `observer`. `scripts` ends with NULL. `channel` may be NULL. */
 struct redis *redis_new(struct event_base *base, const struct redis_target *target,
                         const struct redis_script *const *scripts, const char *channel,
                         const struct redis_observer *observer);
 
-/* Fails the commands that are left, and those that their callbacks send. Accepts NULL. */
+/* Fails the commands that are left, and those that their callbacks send. Not for use inside
+ * one of this client's callbacks. Accepts NULL. */
 void redis_free(struct redis *redis);
 
 /* A command's first argument is its first key: it decides which server gets it. */

@@ -12,8 +12,9 @@
 struct event_base;
 struct embedded_redis;
 
-/* Creates and locks `data_dir`, and starts the server without waiting for it to listen: clients
- * report it down until then. `max_memory` is in bytes; 0 fits it to the machine. Borrows `base`. */
+/* Creates and locks `data_dir`, starts the server, and blocks until it listens, which is before
+ * it has loaded its data. `max_memory` is in bytes; 0 fits it to the machine. Borrows `base`,
+ * which must be the loop that handles the process's signals. */
 struct embedded_redis *embedded_redis_start(struct event_base *base, const char *data_dir,
                                             int64_t max_memory, struct error *err);
 

@@ -7,7 +7,10 @@
  * USER, PASSWORD and PATH are percent-encoded. No error quotes a URL, which may hold a secret. */
 #pragma once
 
+#include <openssl/types.h>
+
 #include "base/error.h"
+#include "redis/url.h"
 
 /* What survives a crash of Redis's machine, from the strongest. */
 enum redis_durability {
@@ -17,7 +20,12 @@ enum redis_durability {
 };
 
 /* Immutable, so threads share it. */
-struct redis_target;
+struct redis_target {
+    struct redis_url url;
+    enum redis_durability accepted;
+    SSL_CTX *tls; /* NULL for plain text */
+    char *description;
+};
 
 /* Whether `url` is well-formed. It does no I/O. */
 bool redis_url_check(const char *url, struct error *err);
@@ -32,3 +40,6 @@ void redis_target_free(struct redis_target *target);
 
 /* The URL without its user and password. */
 const char *redis_target_describe(const struct redis_target *target);
+
+/* Channels, unlike keys, are shared by a server's databases: put this in a channel's name. */
+int redis_target_database(const struct redis_target *target);
