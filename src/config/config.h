@@ -15,7 +15,7 @@ struct config {
     char *listen; /* "host:port"; port 0 asks for any that is free */
     struct sockaddr_storage listen_address;
     socklen_t listen_address_size;
-    char *data_dir;
+    char *data_dir; /* NULL only beside redis_url, where the environment offers no default */
     int workers;
     char *project; /* or NULL */
     micros shutdown_grace;

@@ -1,0 +1,27 @@
+#include "cli/check.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "config/config.h"
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+int check_command(const char *config_path)
+{
+    struct error err;
+    struct config *config = config_load(config_path, &err);
+    if (!config) {
+        (void)fprintf(stderr, "%s\n", err.message);
+        return EXIT_FAILURE;
+    }
+    printf("%s is valid: %zu topic%s, %zu subscription%s, %s Redis\n",
+           config_path ? config_path : "The default configuration", config->topic_count,
+           plural(config->topic_count), config->subscription_count,
+           plural(config->subscription_count), config->redis_url ? "external" : "embedded");
+    config_free(config);
+    return EXIT_SUCCESS;
+}

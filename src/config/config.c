@@ -1,0 +1,245 @@
+#include "config/config.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "config/declared.h"
+#include "config/document.h"
+#include "config/files.h"
+#include "config/listen.h"
+#include "model/names.h"
+#include "model/times.h"
+
+#define REFUSE(loader, ...) document_refuse(&(loader)->document, (loader)->err, __VA_ARGS__)
+
+#define DEFAULT_LISTEN "127.0.0.1:8085"
+#define DEFAULT_SHUTDOWN_GRACE (10 * SECOND)
+
+enum {
+    MAX_WORKERS = 256,
+    MIN_REDIS_MEMORY = 1000000, /* less is surely a missing unit */
+};
+
+struct loader {
+    struct document document;
+    Settings *settings;
+    struct config *config;
+    struct error *err;
+};
+
+static bool given(const struct loader *loader, const char *key)
+{
+    return document_has(&loader->document, key);
+}
+
+/* The index of `word`, or -1. */
+static int choose(const char *word, const char *const *choices, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(word, choices[i]) == 0)
+            return (int)i;
+    return -1;
+}
+
+static bool load_path(struct loader *loader, const char *key, const char *path, char **out)
+{
+    if (!path[0] || path[0] == '~')
+        return REFUSE(loader, "%s must be a path; for the home folder write ${HOME}, not ~", key);
+    *out = files_resolve(loader->document.folder, path, &loader->config->arena);
+    return true;
+}
+
+static bool load_readable_path(struct loader *loader, const char *key, const char *path, char **out)
+{
+    if (!load_path(loader, key, path, out))
+        return false;
+    return access(*out, R_OK) == 0 ||
+           REFUSE(loader, "%s cannot be read: %s (a relative path starts from this file's folder)",
+                  key, strerror(errno));
+}
+
+static bool load_listen(struct loader *loader)
+{
+    struct config *config = loader->config;
+    config->listen = given(loader, "listen") ? loader->settings->listen : DEFAULT_LISTEN;
+    if (!listen_parse(config->listen, &config->listen_address, &config->listen_address_size))
+        return REFUSE(loader, "listen must be an address and a port, such as " DEFAULT_LISTEN
+                              ", localhost:8085 or \"[::1]:8085\"");
+    if (!listen_is_loopback(&config->listen_address))
+        return REFUSE(loader, "listen must be a loopback address, such as " DEFAULT_LISTEN
+                              ", because the API has no authentication");
+    return true;
+}
+
+static bool load_data_dir(struct loader *loader)
+{
+    struct config *config = loader->config;
+    if (given(loader, "data_dir"))
+        return load_path(loader, "data_dir", loader->settings->data_dir, &config->data_dir);
+
+    const char *systemd = getenv("STATE_DIRECTORY"), *xdg = getenv("XDG_STATE_HOME");
+    const char *home = getenv("HOME");
+    if (systemd && systemd[0] == '/') /* a list, if the unit names several */
+        config->data_dir = arena_copy(&config->arena, systemd, strcspn(systemd, ":"));
+    else if (xdg && xdg[0] == '/')
+        config->data_dir = arena_printf(&config->arena, "%s/penstock", xdg);
+    else if (home && home[0] == '/')
+        config->data_dir = arena_printf(&config->arena, "%s/.local/state/penstock", home);
+    else if (!config->redis_url)
+        return REFUSE(loader, "data_dir is required when none of STATE_DIRECTORY, XDG_STATE_HOME "
+                              "and HOME is set");
+    return true;
+}
+
+static int available_cores(void)
+{
+    cpu_set_t cores;
+    /* The call fails only where there are more cores than the set can hold. */
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? MIN(CPU_COUNT(&cores), MAX_WORKERS)
+                                                           : MAX_WORKERS;
+}
+
+static bool load_workers(struct loader *loader)
+{
+    int workers = given(loader, "workers") ? loader->settings->workers : available_cores();
+    loader->config->workers = workers;
+    return (workers >= 1 && workers <= MAX_WORKERS) ||
+           REFUSE(loader, "workers must be from 1 to %d", MAX_WORKERS);
+}
+
+static bool load_project(struct loader *loader)
+{
+    struct config *config = loader->config;
+    if (!given(loader, "project"))
+        return true;
+    config->project = loader->settings->project;
+    return name_check_project(arena_printf(&config->arena, "projects/%s", config->project),
+                              loader->err) ||
+           REFUSE(loader, "project is invalid: %s", loader->err->message);
+}
+
+static bool load_shutdown_grace(struct loader *loader)
+{
+    const Duration *written = loader->settings->shutdown_grace;
+    micros grace = written ? duration_micros(written) : DEFAULT_SHUTDOWN_GRACE;
+    loader->config->shutdown_grace = grace;
+    return (grace >= 0 && grace <= HOUR) || REFUSE(loader, "shutdown_grace must be from 0s to 1h");
+}
+
+static bool load_log_level(struct loader *loader)
+{
+    static const char *const levels[] = {
+        [LOG_LEVEL_DEBUG] = "debug",
+        [LOG_LEVEL_INFO] = "info",
+        [LOG_LEVEL_WARNING] = "warning",
+        [LOG_LEVEL_ERROR] = "error",
+    };
+    int level = given(loader, "log_level")
+                    ? choose(loader->settings->log_level, levels, COUNT_OF(levels))
+                    : LOG_LEVEL_INFO;
+    if (level < 0)
+        return REFUSE(loader, "log_level must be debug, info, warning or error");
+    loader->config->log_level = (enum log_level)level;
+    return true;
+}
+
+static bool load_durability(struct loader *loader)
+{
+    static const char *const levels[] = {
+        [REDIS_DURABILITY_ALWAYS] = "always",
+        [REDIS_DURABILITY_EVERYSEC] = "everysec",
+        [REDIS_DURABILITY_NONE] = "none",
+    };
+    int level = given(loader, "redis.accept_durability")
+                    ? choose(loader->settings->redis->accept_durability, levels, COUNT_OF(levels))
+                    : REDIS_DURABILITY_ALWAYS;
+    if (level < 0)
+        return REFUSE(loader, "redis.accept_durability must be always, everysec or none");
+    if (level != REDIS_DURABILITY_ALWAYS && !loader->config->redis_url)
+        return REFUSE(loader, "redis.accept_durability needs redis.url: the embedded Redis always "
+                              "syncs every write");
+    loader->config->redis_accept_durability = (enum redis_durability)level;
+    return true;
+}
+
+static bool load_redis_url(struct loader *loader)
+{
+    if (!given(loader, "redis.url"))
+        return true;
+    loader->config->redis_url = loader->settings->redis->url;
+    return redis_url_check(loader->config->redis_url, loader->err) ||
+           REFUSE(loader, "redis.url is invalid: %s", loader->err->message);
+}
+
+static bool load_redis_ca_file(struct loader *loader)
+{
+    struct config *config = loader->config;
+    if (!given(loader, "redis.ca_file"))
+        return true;
+    if (!config->redis_url || strncasecmp(config->redis_url, "rediss:", strlen("rediss:")) != 0)
+        return REFUSE(loader, "redis.ca_file needs a redis.url that starts with rediss://");
+    return load_readable_path(loader, "redis.ca_file", loader->settings->redis->ca_file,
+                              &config->redis_ca_file);
+}
+
+static bool load_redis_memory(struct loader *loader)
+{
+    int64_t bytes = loader->settings->redis ? loader->settings->redis->max_memory : 0;
+    loader->config->redis_max_memory = bytes;
+    if (bytes != 0 && loader->config->redis_url)
+        return REFUSE(loader, "redis.max_memory is for the embedded Redis: with redis.url, set "
+                              "maxmemory on that server");
+    return bytes == 0 || bytes >= MIN_REDIS_MEMORY ||
+           REFUSE(loader, "redis.max_memory must be a size of 1MB or more, such as 512MiB");
+}
+
+static bool load_egress(struct loader *loader)
+{
+    return !given(loader, "egress.ca_file") ||
+           load_readable_path(loader, "egress.ca_file", loader->settings->egress->ca_file,
+                              &loader->config->egress_ca_file);
+}
+
+static bool load_resources(struct loader *loader)
+{
+    struct config *config = loader->config;
+    Settings *settings = loader->settings;
+    config->topics = settings->topics;
+    config->topic_count = settings->n_topics;
+    config->subscriptions = settings->subscriptions;
+    config->subscription_count = settings->n_subscriptions;
+    return declared_complete(settings, &loader->document, &config->arena, loader->err);
+}
+
+/* A step may rely on those before it. */
+static bool (*const steps[])(struct loader *) = {
+    load_listen,    load_workers,    load_shutdown_grace, load_log_level,
+    load_redis_url, load_durability, load_redis_ca_file,  load_redis_memory,
+    load_data_dir,  load_egress,     load_project,        load_resources,
+};
+
+struct config *config_load(const char *path, struct error *err)
+{
+    struct loader loader = {.config = NEW(struct config), .err = err};
+    loader.settings = document_read(&loader.document, path, &loader.config->arena, err);
+    bool valid = loader.settings;
+    for (size_t i = 0; valid && i < COUNT_OF(steps); i++)
+        valid = steps[i](&loader);
+    arena_clear(&loader.document.arena);
+    if (valid)
+        return loader.config;
+    config_free(loader.config);
+    return NULL;
+}
+
+void config_free(struct config *config)
+{
+    if (!config)
+        return;
+    arena_clear(&config->arena);
+    free(config);
+}
