@@ -119,7 +119,7 @@ static bool load_project(struct loader *loader)
     config->project = loader->settings->project;
     return name_check_project(arena_printf(&config->arena, "projects/%s", config->project),
                               loader->err) ||
-           REFUSE(loader, "project is invalid: %s", loader->err->message);
+           REFUSE(loader, "project: %s", loader->err->message);
 }
 
 static bool load_shutdown_grace(struct loader *loader)
@@ -172,7 +172,7 @@ static bool load_redis_url(struct loader *loader)
         return true;
     loader->config->redis_url = loader->settings->redis->url;
     return redis_url_check(loader->config->redis_url, loader->err) ||
-           REFUSE(loader, "redis.url is invalid: %s", loader->err->message);
+           REFUSE(loader, "redis.url: %s", loader->err->message);
 }
 
 static bool load_redis_ca_file(struct loader *loader)

@@ -69,10 +69,11 @@ static const struct node *find_child(const struct node *parent, const char *name
     return NULL;
 }
 
-/* Moves *node down `key`, which ends at a space, as far as the file goes. True if all the way. */
+/* Moves *node down `key`, which ends at a space or colon, as far as the file goes. True if all the
+ * way. */
 static bool descend(const struct node **node, const char *key)
 {
-    for (size_t size; (size = strcspn(key, ".[] ")) > 0; key += size + strspn(key + size, ".[]")) {
+    for (size_t size; (size = strcspn(key, ".[] :")) > 0; key += size + strspn(key + size, ".[]")) {
         const struct node *child = find_child(*node, key, size);
         if (!child)
             return false;

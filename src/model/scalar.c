@@ -123,7 +123,7 @@ static const char *read_message(const ProtobufCMessageDescriptor *type, const ch
                    ? NULL
                    : "an RFC 3339 time, such as 2030-01-31T09:00:00Z";
     if (type == &field_mask__descriptor)
-        return *text && read_mask(text, *out, arena) ? NULL : "field names with commas between";
+        return read_mask(text, *out, arena) ? NULL : "field names with commas between";
     return "keys with values";
 }
 
@@ -153,7 +153,7 @@ const char *scalar_read(const ProtobufCFieldDescriptor *field, const struct node
     if (field->type == PROTOBUF_C_TYPE_STRING || field->type == PROTOBUF_C_TYPE_BYTES)
         return read_text(field, node, value, arena);
 
-    /* Every reader below refuses "". */
+    /* A list, a map or text with a NUL is read as "", which is no number, time or field name. */
     const char *text = node->text && strlen(node->text) == node->size ? node->text : "";
     switch (field->type) {
     case PROTOBUF_C_TYPE_INT32:

@@ -43,7 +43,7 @@ static const struct span_range idempotency_range = {0, 7 * DAY, "from 0s to 7d"}
 /* Puts the field's path before the message of a check that has failed. */
 static bool blame(const char *path, struct error *err)
 {
-    return REFUSE(err, "%s is invalid: %s", path, err->message);
+    return REFUSE(err, "%s: %s", path, err->message);
 }
 
 static bool check_name(const char *path, const char *name, enum kind kind, struct error *err)
