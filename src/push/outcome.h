@@ -33,3 +33,6 @@ struct outcome {
 
 /* A label for metrics and logs, such as "timed_out". */
 const char *outcome_kind_name(enum outcome_kind kind);
+
+/* An outcome without a reply. `detail` may be NULL. */
+struct outcome outcome_failure(enum outcome_kind kind, const char *detail);

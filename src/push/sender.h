@@ -20,7 +20,7 @@ typedef void channel_done_fn(void *arg, const struct outcome *outcome);
 typedef void channel_room_fn(void *arg);
 
 /* Borrows `base` and `trust`. Its channels together keep at most `connection_budget` connections,
- * idle ones included. */
+ * idle ones included. While it is dialled, a connection may briefly take three descriptors. */
 struct sender *sender_new(struct event_base *base, struct trust *trust, int connection_budget);
 
 /* Its channels must be freed first. Accepts NULL. */
@@ -38,7 +38,7 @@ int channel_room(const struct channel *channel);
 
 bool channel_has_room(const struct channel *channel);
 
-/* Calls `room` once, on a later turn of the loop, when the channel has room. It replaces any
+/* Calls `room` once, never inside a channel_ call, when the channel has room. It replaces any
  * earlier wait. Other channels' idle connections are closed to make the room. */
 void channel_wait_for_room(struct channel *channel, channel_room_fn *room, void *arg);
 

@@ -1,0 +1,110 @@
+/* libcurl's own messages may quote the URL or the peer, so none of them goes into an outcome. */
+#include "push/failure.h"
+
+#include <errno.h>
+#include <linux/sockios.h>
+#include <openssl/x509.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/macros.h"
+
+bool failure_is_local(int error)
+{
+    return error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM;
+}
+
+/* A look-up needs a few descriptors, and without them it fails as if the name were unknown. */
+static struct outcome lookup_failure(void)
+{
+    int probes[3];
+    size_t count = 0;
+    while (count < COUNT_OF(probes) &&
+           (probes[count] = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)) >= 0)
+        count++;
+    int error = count < COUNT_OF(probes) ? errno : 0;
+    while (count > 0)
+        close(probes[--count]);
+    return failure_is_local(error) ? outcome_failure(OUTCOME_NOT_SENT, strerror(error))
+                                   : outcome_failure(OUTCOME_UNKNOWN_HOST, NULL);
+}
+
+static struct outcome dial_failure(CURL *easy)
+{
+    long error = 0;
+    curl_easy_getinfo(easy, CURLINFO_OS_ERRNO, &error);
+    if (error == ECONNREFUSED)
+        return outcome_failure(OUTCOME_REFUSED, NULL);
+    if (error == ECONNRESET)
+        return outcome_failure(OUTCOME_RESET, NULL);
+    return outcome_failure(OUTCOME_UNREACHABLE, error ? strerror((int)error) : NULL);
+}
+
+static struct outcome certificate_failure(CURL *easy)
+{
+    /* OpenSSL judges the chain. libcurl then checks the name, and leaves no verdict of its own. */
+    long verdict = X509_V_OK;
+    curl_easy_getinfo(easy, CURLINFO_SSL_VERIFYRESULT, &verdict);
+    if (verdict == X509_V_OK || verdict == X509_V_ERR_UNSPECIFIED)
+        verdict = X509_V_ERR_HOSTNAME_MISMATCH;
+    return outcome_failure(OUTCOME_BAD_CERTIFICATE, X509_verify_cert_error_string(verdict));
+}
+
+struct outcome failure_to_connect(CURL *easy, CURLcode code)
+{
+    switch (code) {
+    case CURLE_COULDNT_RESOLVE_HOST:
+        return lookup_failure();
+    case CURLE_URL_MALFORMAT:
+        return outcome_failure(OUTCOME_UNKNOWN_HOST, "not a valid name");
+    case CURLE_OPERATION_TIMEDOUT:
+        return outcome_failure(OUTCOME_TIMED_OUT, "no connection was made");
+    case CURLE_COULDNT_CONNECT:
+        return dial_failure(easy);
+    case CURLE_PEER_FAILED_VERIFICATION:
+        return certificate_failure(easy);
+    case CURLE_SSL_CONNECT_ERROR:
+        return outcome_failure(OUTCOME_TLS_FAILED, NULL);
+    case CURLE_SEND_ERROR:
+    case CURLE_RECV_ERROR:
+        return outcome_failure(OUTCOME_RESET, NULL);
+    case CURLE_OUT_OF_MEMORY:
+        return outcome_failure(OUTCOME_NOT_SENT, strerror(ENOMEM));
+    default:
+        return outcome_failure(OUTCOME_UNREACHABLE, curl_easy_strerror(code));
+    }
+}
+
+struct outcome failure_to_reply(CURLcode code)
+{
+    switch (code) {
+    case CURLE_OPERATION_TIMEDOUT:
+        return outcome_failure(OUTCOME_TIMED_OUT, NULL);
+    case CURLE_GOT_NOTHING:
+    case CURLE_SEND_ERROR:
+    case CURLE_RECV_ERROR:
+    case CURLE_COULDNT_RESOLVE_HOST: /* these two are how a forbidden resend ends */
+    case CURLE_COULDNT_CONNECT:
+        return outcome_failure(OUTCOME_RESET, NULL);
+    default:
+        return outcome_failure(OUTCOME_MALFORMED, NULL);
+    }
+}
+
+/* An orderly close acknowledges all that its sender had received, so one that leaves our request
+ * unacknowledged came first. A bare reset or a silence proves nothing: the acknowledgement may
+ * have been delayed or lost. libcurl reports those as errors, whereas an orderly close leaves no
+ * error, or EPIPE if we wrote after it. */
+bool failure_preceded_request(CURL *easy, curl_socket_t socket, const char *first_error)
+{
+    long first_write = 0;
+    curl_off_t body_written = 0;
+    curl_easy_getinfo(easy, CURLINFO_REQUEST_SIZE, &first_write);
+    curl_easy_getinfo(easy, CURLINFO_SIZE_UPLOAD_T, &body_written);
+    curl_off_t written = MAX(first_write, body_written);
+
+    bool orderly = !*first_error || strstr(first_error, strerror(EPIPE));
+    int unacknowledged;
+    return orderly && ioctl(socket, SIOCOUTQ, &unacknowledged) == 0 && unacknowledged >= written;
+}

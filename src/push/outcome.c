@@ -1,0 +1,31 @@
+#include "push/outcome.h"
+
+#include <stdio.h>
+
+static const struct {
+    const char *name, *reason;
+} kinds[] = {
+    [OUTCOME_REPLIED] = {"replied", "replied"},
+    [OUTCOME_TIMED_OUT] = {"timed_out", "timed out"},
+    [OUTCOME_UNKNOWN_HOST] = {"unknown_host", "unknown host"},
+    [OUTCOME_REFUSED] = {"refused", "connection refused"},
+    [OUTCOME_UNREACHABLE] = {"unreachable", "host unreachable"},
+    [OUTCOME_BAD_CERTIFICATE] = {"bad_certificate", "bad certificate"},
+    [OUTCOME_TLS_FAILED] = {"tls_failed", "TLS handshake failed"},
+    [OUTCOME_RESET] = {"reset", "connection reset or closed before a reply"},
+    [OUTCOME_MALFORMED] = {"malformed", "malformed reply"},
+    [OUTCOME_NOT_SENT] = {"not_sent", "not sent"},
+};
+
+const char *outcome_kind_name(enum outcome_kind kind)
+{
+    return kinds[kind].name;
+}
+
+struct outcome outcome_failure(enum outcome_kind kind, const char *detail)
+{
+    struct outcome outcome = {.kind = kind};
+    snprintf(outcome.reason, sizeof outcome.reason, detail ? "%s: %s" : "%s", kinds[kind].reason,
+             detail);
+    return outcome;
+}
