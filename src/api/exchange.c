@@ -1,0 +1,76 @@
+#include "api/exchange.h"
+
+#include <strings.h>
+
+#include "api/served.h"
+
+#define ROW(name, text) [HEADER_##name] = {text, sizeof(text) - 1},
+static const struct {
+    const char *text;
+    size_t size;
+} header_names[] = {REQUEST_HEADERS(ROW)};
+
+bool exchange_count_head(struct exchange *exchange, size_t size)
+{
+    exchange->head_size += size;
+    if (exchange->head_size <= EXCHANGE_MAX_HEAD_SIZE)
+        return true;
+    if (!exchange->malformed)
+        exchange->malformed = arena_printf(
+            &exchange->arena, "The request's URL and headers exceed the limit: %zu bytes.",
+            EXCHANGE_MAX_HEAD_SIZE);
+    return false;
+}
+
+void exchange_add_header(struct exchange *exchange, const char *name, size_t name_size,
+                         const char *value, size_t value_size)
+{
+    for (size_t i = 0; i < HEADER_COUNT; i++) {
+        if (header_names[i].size != name_size ||
+            strncasecmp(header_names[i].text, name, name_size) != 0)
+            continue;
+        const char *earlier = exchange->headers[i];
+        exchange->headers[i] = arena_copy(&exchange->arena, value, value_size);
+        if (earlier && strcasecmp(earlier, exchange->headers[i]) != 0)
+            exchange->malformed =
+                arena_printf(&exchange->arena, "The request has two different %s headers.",
+                             header_names[i].text);
+        return;
+    }
+}
+
+static bool is_reading(const struct exchange *exchange)
+{
+    return exchange->served && exchange->served->call.method->request;
+}
+
+void exchange_receive(struct exchange *exchange, const char *data, size_t size)
+{
+    if (is_reading(exchange))
+        served_receive(exchange->served, data, size);
+}
+
+void exchange_end_request(struct exchange *exchange)
+{
+    if (is_reading(exchange))
+        exchange->served->codec->end_request(exchange->served);
+}
+
+void exchange_break(struct exchange *exchange, const struct error *err)
+{
+    if (exchange->served)
+        served_break(exchange->served, err);
+}
+
+void exchange_abandon(struct exchange *exchange)
+{
+    if (exchange->served)
+        served_cancel(exchange->served);
+}
+
+void exchange_drained(struct exchange *exchange)
+{
+    const struct call *call = exchange->served ? &exchange->served->call : NULL;
+    if (call && call->watcher && call->watcher->drained)
+        call->watcher->drained(call->watcher_arg);
+}

@@ -1,0 +1,96 @@
+#include "api/router.h"
+
+#include <string.h>
+
+#include "api/grpc.h"
+#include "api/origin.h"
+#include "api/rest.h"
+#include "base/memory.h"
+
+struct router {
+    struct router_options options;
+    struct served_pool pool;
+    struct origin_guard guard;
+    bool draining;
+};
+
+struct router *router_new(struct event_base *base, const struct router_options *options)
+{
+    struct router *router = NEW(struct router);
+    router->options = *options;
+    router->pool = (struct served_pool){.base = base, .api = options->api};
+    return router;
+}
+
+static bool check_head(struct router *router, const struct exchange *exchange, struct error *err)
+{
+    if (exchange->malformed)
+        return error_set(err, STATUS_INVALID_ARGUMENT, "%s", exchange->malformed);
+    const char *const *headers = exchange->headers;
+    return origin_check(&router->guard, headers[HEADER_HOST], headers[HEADER_ORIGIN],
+                        headers[HEADER_SEC_FETCH_SITE], err);
+}
+
+static bool check_open(const struct router *router, struct error *err)
+{
+    return !router->draining ||
+           error_set(err, STATUS_UNAVAILABLE, "The gateway is shutting down. Try again.");
+}
+
+static bool asks_for_page(const struct exchange *exchange, const char *path)
+{
+    size_t size = strlen(path);
+    return strncmp(exchange->target, path, size) == 0 &&
+           (!exchange->target[size] || exchange->target[size] == '?') &&
+           (strcmp(exchange->verb, "GET") == 0 || strcmp(exchange->verb, "HEAD") == 0);
+}
+
+static void send_text(struct exchange *exchange, int status, const char *line)
+{
+    static const struct header headers[] = {{"content-type", "text/plain; charset=UTF-8"}, {0}};
+    struct buffer body = {0};
+    buffer_printf(&body, "%s\n", line);
+    exchange->transport->respond(exchange, status, headers, &body);
+}
+
+static void send_readiness(const struct router *router, struct exchange *exchange)
+{
+    struct error why;
+    if (check_open(router, &why) && router->options.ready(router->options.ready_arg, &why))
+        send_text(exchange, 200, "ok");
+    else
+        send_text(exchange, 503, why.message);
+}
+
+void router_open(struct router *router, struct exchange *exchange)
+{
+    bool grpc = grpc_claims(exchange);
+    void (*refuse)(struct exchange *, const struct error *) = grpc ? grpc_refuse : rest_refuse;
+    struct error err;
+    if (!check_head(router, exchange, &err)) {
+        refuse(exchange, &err);
+        return;
+    }
+
+    if (asks_for_page(exchange, "/healthz"))
+        send_text(exchange, 200, "ok");
+    else if (asks_for_page(exchange, "/readyz"))
+        send_readiness(router, exchange);
+    else if (!check_open(router, &err))
+        refuse(exchange, &err);
+    else if (grpc)
+        grpc_open(&router->pool, router->options.methods, exchange);
+    else
+        rest_open(&router->pool, router->options.methods, exchange);
+}
+
+void router_drain(struct router *router)
+{
+    router->draining = true;
+}
+
+void router_free(struct router *router)
+{
+    served_pool_close(&router->pool);
+    free(router);
+}

@@ -1,0 +1,241 @@
+#include "http/connection.h"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/event.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <utlist.h>
+
+#include "base/check.h"
+#include "base/memory.h"
+#include "base/timer.h"
+#include "http/http1.h"
+#include "http/http2.h"
+#include "http/pace.h"
+
+#define HTTP2_PREFACE_START "PRI "
+
+/* Reading goes on while a call waits, to notice a client that leaves, but only this far. */
+#define MAX_UNREAD_INPUT (64 * KIB)
+
+/* libevent 2.1 reads no more than this for each pass of the loop. */
+#define LIBEVENT_READ_SIZE (4 * KIB)
+#define MAX_DIRECT_READS 4
+
+/* Closing a socket with unread input resets it, and the client may lose our answer. So input is
+ * read and dropped until the client closes, is quiet this long, or PACE_PATIENCE has passed. */
+#define LINGER_QUIET (2 * SECOND)
+
+static size_t queued_output(const struct connection *connection)
+{
+    return evbuffer_get_length(bufferevent_get_output(connection->socket));
+}
+
+bool connection_has_room(const struct connection *connection)
+{
+    return connection->output.size + queued_output(connection) < CONNECTION_MAX_BACKLOG;
+}
+
+static bool choose_protocol(struct connection *connection, const char *data, size_t size)
+{
+    size_t telling = strlen(HTTP2_PREFACE_START);
+    bool like_http2 = memcmp(data, HTTP2_PREFACE_START, MIN(size, telling)) == 0;
+    if (like_http2 && size < telling)
+        return false;
+    connection->protocol = like_http2 ? &http2_protocol : &http1_protocol;
+    connection->state = connection->protocol->open(connection);
+    return true;
+}
+
+/* Returns how many bytes were taken. */
+static size_t feed(struct connection *connection, const char *data, size_t size)
+{
+    if (connection->phase != CONNECTION_OPEN)
+        return size;
+    if (!connection_has_room(connection) ||
+        (!connection->protocol && !choose_protocol(connection, data, size)))
+        return 0;
+    return connection->protocol->read(connection->state, data, size);
+}
+
+/* Large requests would take three system calls for each 4 KiB. This and send_directly() are
+ * shortcuts past the bufferevent, which hold only for a socket without TLS. */
+static void read_directly(struct connection *connection, struct evbuffer *input)
+{
+    char *scratch = connection->group->scratch;
+    for (int i = 0; i < MAX_DIRECT_READS; i++) {
+        ssize_t size = recv(bufferevent_getfd(connection->socket), scratch,
+                            sizeof connection->group->scratch, 0);
+        if (size <= 0)
+            return; /* the bufferevent will meet the end or the error too */
+        size_t taken = feed(connection, scratch, (size_t)size);
+        if (taken < (size_t)size) {
+            CHECK(evbuffer_prepend(input, scratch + taken, (size_t)size - taken) == 0);
+            return;
+        }
+        if (taken < sizeof connection->group->scratch)
+            return;
+    }
+}
+
+static void take_input(struct connection *connection)
+{
+    struct evbuffer *input = bufferevent_get_input(connection->socket);
+    size_t size = evbuffer_get_length(input);
+    if (size > 0) {
+        size_t taken = feed(connection, (const char *)evbuffer_pullup(input, -1), size);
+        evbuffer_drain(input, taken);
+        if (taken == size && size >= LIBEVENT_READ_SIZE)
+            read_directly(connection, input);
+    }
+
+    /* Not a watermark: at one, libevent 2.1.12 runs the read callback without end. */
+    bool wanted = evbuffer_get_length(input) < MAX_UNREAD_INPUT;
+    if (wanted != connection->reading)
+        (wanted ? bufferevent_enable : bufferevent_disable)(connection->socket, EV_READ);
+    connection->reading = wanted;
+}
+
+/* Saves asking the loop whether the socket is writable, which it nearly always is. */
+static size_t send_directly(const struct connection *connection)
+{
+    if (queued_output(connection) > 0)
+        return 0;
+    ssize_t sent = send(bufferevent_getfd(connection->socket), connection->output.data,
+                        connection->output.size, MSG_NOSIGNAL);
+    return sent > 0 ? (size_t)sent : 0;
+}
+
+static void send_output(struct connection *connection)
+{
+    struct buffer *output = &connection->output;
+    if (output->size == 0)
+        return;
+    bool was_full = !connection_has_room(connection);
+    size_t sent = send_directly(connection);
+    if (sent < output->size)
+        CHECK(bufferevent_write(connection->socket, output->data + sent, output->size - sent) == 0);
+    buffer_clear(output);
+    if (was_full && connection_has_room(connection))
+        timer_set(connection->turn, 0); /* after other connections have had theirs */
+}
+
+static void close_protocol(struct connection *connection)
+{
+    if (connection->protocol)
+        connection->protocol->close(connection->state);
+    connection->protocol = NULL;
+}
+
+static void linger(struct connection *connection)
+{
+    connection->phase = CONNECTION_LINGERING;
+    connection->due = clock_now() + PACE_PATIENCE;
+    shutdown(bufferevent_getfd(connection->socket), SHUT_WR);
+    struct evbuffer *input = bufferevent_get_input(connection->socket);
+    evbuffer_drain(input, evbuffer_get_length(input));
+    bufferevent_set_timeouts(connection->socket, &(struct timeval){.tv_sec = LINGER_QUIET / SECOND},
+                             NULL);
+    bufferevent_enable(connection->socket, EV_READ);
+}
+
+static void take_turn(void *arg)
+{
+    struct connection *connection = arg;
+    connection->in_turn = true;
+    take_input(connection);
+    if (connection->protocol && connection->protocol->write)
+        connection->protocol->write(connection->state);
+    connection->in_turn = false;
+    send_output(connection);
+
+    if (connection->phase == CONNECTION_FINISHING) {
+        close_protocol(connection);
+        if (queued_output(connection) == 0)
+            linger(connection);
+    }
+}
+
+static void on_ready(UNUSED struct bufferevent *socket, void *arg)
+{
+    take_turn(arg);
+}
+
+static void on_closed(UNUSED struct bufferevent *socket, short what, void *arg)
+{
+    struct connection *connection = arg;
+    /* A client that has only stopped sending may still read the replies that are under way. */
+    if (what == (BEV_EVENT_READING | BEV_EVENT_EOF) && queued_output(connection) > 0)
+        connection_finish(connection);
+    else
+        connection_free(connection);
+}
+
+void connection_open(struct connection_group *group, int fd)
+{
+    (void)setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+
+    struct connection *connection = NEW(struct connection);
+    connection->group = group;
+    connection->turn = timer_new(group->base, take_turn, connection);
+    connection->due = clock_now() + PACE_PATIENCE;
+    connection->socket = bufferevent_socket_new(group->base, fd, BEV_OPT_CLOSE_ON_FREE);
+    CHECK(connection->socket);
+    bufferevent_setcb(connection->socket, on_ready, on_ready, on_closed, connection);
+    bufferevent_set_max_single_write(connection->socket, MIB);
+    bufferevent_set_timeouts(connection->socket, NULL,
+                             &(struct timeval){.tv_sec = PACE_PATIENCE / SECOND});
+    bufferevent_enable(connection->socket, EV_READ);
+    connection->reading = true;
+    DL_APPEND(group->members, connection);
+    group->count++;
+}
+
+void connection_wake(struct connection *connection)
+{
+    if (!connection->in_turn)
+        timer_soon(connection->turn);
+}
+
+void connection_finish(struct connection *connection)
+{
+    if (connection->phase != CONNECTION_OPEN)
+        return;
+    connection->phase = CONNECTION_FINISHING;
+    connection->due = NEVER;
+    connection_wake(connection);
+}
+
+void connection_sweep(struct connection *connection, micros now)
+{
+    if (connection->protocol && connection->phase == CONNECTION_OPEN)
+        connection->protocol->sweep(connection->state, now);
+    else if (now >= connection->due)
+        connection_free(connection);
+}
+
+void connection_drain(struct connection *connection)
+{
+    if (connection->phase != CONNECTION_OPEN)
+        return;
+    if (connection->protocol)
+        connection->protocol->drain(connection->state);
+    else
+        connection_free(connection);
+}
+
+void connection_free(struct connection *connection)
+{
+    struct connection_group *group = connection->group;
+    close_protocol(connection);
+    DL_DELETE(group->members, connection);
+    bufferevent_free(connection->socket);
+    timer_free(connection->turn);
+    buffer_clear(&connection->output);
+    free(connection);
+    if (--group->count == 0)
+        group->emptied(group);
+}
