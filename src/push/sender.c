@@ -1,4 +1,4 @@
-/* A channel holds slots, each one link and one unit of the sender's budget. It keeps an idle slot
+/* A channel holds slots, each one line and one unit of the sender's budget. It keeps an idle slot
  * for its next POST, but gives it up sooner while other channels wait for room. */
 #include "push/sender.h"
 
@@ -8,13 +8,13 @@
 #include "base/timer.h"
 #include "push/budget.h"
 #include "push/driver.h"
-#include "push/link.h"
+#include "push/line.h"
 
 #define MAX_IDLE (30 * SECOND)
 
 struct slot {
     struct channel *channel;
-    struct link *link;
+    struct line *line;
     channel_done_fn *done;
     void *arg;
     struct slot *prev, *next;
@@ -62,7 +62,7 @@ static void stop_waiting(struct channel *channel)
 static void add_idle(struct slot *slot)
 {
     struct channel *channel = slot->channel;
-    if (link_is_connected(slot->link))
+    if (line_is_connected(slot->line))
         DL_PREPEND(channel->idle, slot);
     else
         DL_APPEND(channel->idle, slot);
@@ -85,7 +85,7 @@ static bool secure_slot(struct channel *channel)
     if (!channel->idle && channel_has_room(channel)) {
         struct slot *slot = NEW(struct slot);
         slot->channel = channel;
-        slot->link = link_new(&channel->endpoint, slot);
+        slot->line = line_new(&channel->endpoint, slot);
         channel->held++;
         channel->sender->unused--;
         add_idle(slot);
@@ -98,7 +98,7 @@ static void free_slot(struct slot *slot)
 {
     slot->channel->held--;
     slot->channel->sender->unused++;
-    link_free(slot->link);
+    line_free(slot->line);
     free(slot);
 }
 
@@ -284,5 +284,5 @@ void channel_post(struct channel *channel, struct buffer *body, micros timeout,
     DL_APPEND(channel->busy, slot);
     slot->done = done;
     slot->arg = arg;
-    link_post(slot->link, body, timeout);
+    line_post(slot->line, body, timeout);
 }
