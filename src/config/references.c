@@ -64,8 +64,7 @@ static bool expand(const char *text, const char *folder, struct arena *scratch, 
         if (!add_reference(name, folder, scratch, out, err))
             return false;
         if (out->size > MAX_VALUE_SIZE)
-            return error_set(err, STATUS_INVALID_ARGUMENT, "the value grows past %zu MiB",
-                             MAX_VALUE_SIZE / MIB);
+            return error_set(err, STATUS_INVALID_ARGUMENT, "the value grows past 1 MiB");
         text = close + 1;
     }
     buffer_add_text(out, text);

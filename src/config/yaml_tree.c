@@ -40,6 +40,28 @@ struct reader {
 
 static bool read_node(struct reader *reader, const char *key, struct node *out);
 
+/* The usual causes that libyaml's messages leave unnamed, sought on `line` and the one before. */
+static const char *likely_cause(const char *text, int line)
+{
+    static const struct {
+        const char *sign, *advice;
+    } causes[] = {
+        {"\n\t", "; indent with spaces, not tabs"},
+        {" \t", "; indent with spaces, not tabs"},
+        {"\xc2\xa0", "; there is a no-break space on this line or the one before"},
+        {"${", "; inside {...} or [...], a ${reference} needs quotes"},
+    };
+    const char *start = text, *end = text;
+    for (int i = 1; i <= line && *end; i++) {
+        start = i < line ? end : start;
+        end = strchrnul(end + (i > 1), '\n');
+    }
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        if (memmem(start, (size_t)(end - start), causes[i].sign, strlen(causes[i].sign)))
+            return causes[i].advice;
+    return "";
+}
+
 static bool refuse_syntax(struct reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
@@ -50,10 +72,11 @@ static bool refuse_syntax(struct reader *reader)
         return REFUSE(reader, "the file must be UTF-8 text: %s", parser->problem);
     }
     reader->line = (int)parser->problem_mark.line + 1;
+    const char *cause = likely_cause(reader->text, reader->line);
     if (!parser->context)
-        return REFUSE(reader, "invalid YAML: %s", parser->problem);
-    return REFUSE(reader, "invalid YAML: %s %s from line %zu", parser->problem, parser->context,
-                  parser->context_mark.line + 1);
+        return REFUSE(reader, "invalid YAML: %s%s", parser->problem, cause);
+    return REFUSE(reader, "invalid YAML: %s %s from line %zu%s", parser->problem, parser->context,
+                  parser->context_mark.line + 1, cause);
 }
 
 static bool advance(struct reader *reader)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/check.h"
 #include "config/config.h"
 #include "support/samples.h"
 #include "support/unit.h"
@@ -67,6 +68,7 @@ static void no_file_and_an_empty_one_give_the_defaults(UNUSED void **state)
     struct config *configs[] = {config_load(NULL, &err), load(""), load("---\n# nothing\n"),
                                 load("redis:\ntopics:\n---\n")};
     for (size_t i = 0; i < COUNT_OF(configs); i++) {
+        CHECK(configs[i]);
         assert_string_equal(configs[i]->listen, "127.0.0.1:8085");
         assert_string_equal(configs[i]->data_dir, "/state");
         assert_true(configs[i]->workers >= 1);
@@ -142,6 +144,9 @@ static void errors_give_line_key_and_fix_but_no_secret(UNUSED void **state)
         {"workers: ${COUNT:-1}", "write $${ for a literal"},
         {"workers: [1\nlisten: x", ":2: invalid YAML"},
         {"\n\nproject: caf\xe9\n", ":3: the file must be UTF-8"},
+        {"redis:\n\turl: x", "indent with spaces"},
+        {"workers:\u00a02\nproject: p", "no-break space"},
+        {"\n\nredis: {url: ${COUNT}}", "a ${reference} needs quotes"},
         {"project: !secret x", "tags are not supported"},
         {"project: ${SECRET}", "project: "},
         {"project: a\n---\nproject: b", ":3: a second document"},
