@@ -8,6 +8,7 @@
 
 #define SHORTEST_GAP (100 * MILLISECOND)
 #define LONGEST_GAP (2 * SECOND)
+#define LONGEST_PAUSE MINUTE
 
 /* How long last attempts wait for an endpoint that takes no connections. */
 #define GRACE (90 * SECOND)
@@ -31,7 +32,7 @@ bool breaker_stops(const struct breaker *breaker, enum breaker_stake stake)
 micros breaker_probe_at(const struct breaker *breaker, enum breaker_stake stake)
 {
     if (spares(breaker, stake))
-        return MAX(breaker->probe_at, breaker->began_at + GRACE);
+        return MAX(breaker->probe_at, breaker->unreachable_since + GRACE);
     return breaker->probe_at;
 }
 
@@ -50,16 +51,16 @@ void breaker_probed(struct breaker *breaker, micros typical, micros now)
     if (is_open(breaker)) {
         breaker->probes++;
         /* Probes faster than the endpoint's own pace would keep its queue from draining. */
-        gap = MAX(MIN(gap << MIN(breaker->probes, 8), LONGEST_GAP), typical);
+        gap = MAX(MIN(gap << MIN(breaker->probes, 8), LONGEST_GAP), 2 * typical);
     }
     breaker->probe_at = now + gap;
 }
 
-/* Retry-After may speak for one message or for the endpoint. Each probe that hears it again makes
- * the second likelier, so more of it is believed: 2 s, 32 s, 8.5 min, then all. */
+/* Retry-After may speak for one message or for the endpoint. It pauses the subscription once two
+ * probes have heard it too, and not for so long that bad messages could stall the good. */
 static micros believed(const struct breaker *breaker, micros retry_after)
 {
-    return MIN(retry_after, LONGEST_GAP << (4 * MIN(breaker->probes - 1, 3)));
+    return MIN(retry_after, breaker->probes < 2 ? LONGEST_GAP : LONGEST_PAUSE);
 }
 
 static int evidence_of(struct breaker_failure failure)
@@ -73,8 +74,8 @@ void breaker_failed(struct breaker *breaker, struct breaker_failure failure, mic
                     micros now)
 {
     bool was_open = is_open(breaker);
-    if (breaker->failures == 0)
-        breaker->began_at = now;
+    if (!breaker->unreachable)
+        breaker->unreachable_since = now;
     breaker->failures = MIN(breaker->failures + 1, FAILURES_TO_PACE_RETRIES);
     breaker->evidence = MIN(breaker->evidence + evidence_of(failure), EVIDENCE_TO_OPEN);
     breaker->unreachable = failure.unreachable;

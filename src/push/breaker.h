@@ -21,7 +21,7 @@ struct breaker_failure {
 };
 
 struct breaker {
-    micros began_at;
+    micros unreachable_since;
     micros probe_at;
     int failures;
     int evidence; /* against the endpoint: a retry that fails again may be just a bad message */

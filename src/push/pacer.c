@@ -6,12 +6,15 @@
  * may be caught up on by this much, and is stretched by as much each second to pay for it. */
 #define SLACK (10 * MILLISECOND)
 
+/* Up to this rate lateness costs little, so POSTs keep their full distance. */
+#define EXACT_RATE 20
+
 /* Keeps the arithmetic in range, however small the rate. */
 #define LONGEST_INTERVAL (36500 * DAY)
 
 void pacer_set_rate(struct pacer *pacer, double per_second)
 {
-    pacer->slack = per_second > 1 ? SLACK : 0;
+    pacer->slack = per_second > EXACT_RATE ? SLACK : 0;
     pacer->interval =
         per_second > 0 ? fmin((SECOND + pacer->slack) / per_second, LONGEST_INTERVAL) : 0;
 }

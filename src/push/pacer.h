@@ -1,7 +1,7 @@
 /* pacer.h - max_per_second. Pure; embed one per subscription.
  *
- * POSTs are spread evenly, and no span of one second holds more than the rate, rounded up. Below
- * one a second, they are at least 1/rate apart. */
+ * POSTs are spread evenly, and no span of one second holds more than the rate, rounded up. Up to
+ * 20 a second, they are at least 1/rate apart. */
 #pragma once
 
 #include <stdbool.h>

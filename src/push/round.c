@@ -25,6 +25,8 @@ void round_add_success(struct round *round, micros latency, bool retry)
  * only as far as other retries succeed, which shows that the messages are not the trouble. */
 static int failures(const struct round *round)
 {
+    if (round->successes == 0)
+        return round->fresh_failures + round->retry_failures;
     return round->fresh_failures + MIN(round->retry_failures, round->retry_successes);
 }
 
@@ -33,17 +35,19 @@ int round_outcomes(const struct round *round)
     return round->successes + failures(round);
 }
 
-static double failure_share(const struct round *round)
+double round_failure_share(const struct round *round)
 {
     return (double)failures(round) / MAX(round_outcomes(round), 1);
 }
 
 static bool fails_more(const struct round *round, const struct round *other)
 {
-    double outcomes = MAX(round_outcomes(round), 1);
-    double share = failure_share(other);
+    if (round->successes == 0)
+        return failures(round) > 0;
+    double outcomes = round_outcomes(round);
+    double share = round_failure_share(other);
     double variance = share * (1 - share) * (1 / outcomes + 1.0 / MAX(round_outcomes(other), 1));
-    return failure_share(round) - share >
+    return round_failure_share(round) - share >
            STANDARD_ERRORS * sqrt(variance) + SPARE_FAILURES / outcomes;
 }
 
@@ -69,7 +73,7 @@ double round_useful_share(const struct round *round, const struct round *baselin
 {
     if (round->successes == 0)
         return 0;
-    double share = fmin(1, (1 - failure_share(round)) / (1 - failure_share(baseline)));
+    double share = fmin(1, (1 - round_failure_share(round)) / (1 - round_failure_share(baseline)));
     if (baseline->successes > 0)
         share *= fmin(1, slack * exp(baseline->log_mean - round->log_mean));
     return share;

@@ -19,6 +19,7 @@ void round_add_success(struct round *round, micros latency, bool retry);
 
 /* How many outcomes say something of the endpoint. */
 int round_outcomes(const struct round *round);
+double round_failure_share(const struct round *round);
 
 /* Whether `round` fails more, or is much slower, than chance explains. An empty `other` has no
  * failures and endless latency. */

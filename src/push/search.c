@@ -6,17 +6,19 @@
 
 #define FIRST_SIZE 4
 #define ROUND_OUTCOMES 16
+#define SHORT_ROUND (100 * MILLISECOND)
 #define LONG_ROUND (2 * SECOND)
 
 #define DIP_SHARE 0.9
 #define QUEUE_SLACK 1.5 /* an autoscaler grows only while it has a queue */
-#define CAREFUL_STEP (1.0 / 256)
+#define CAREFUL_STEP (1.0 / 512)
 
 static void begin_round(struct search *search, double size)
 {
     search->size = fmax(1, fmin(size, search->cap));
     search->current = (struct round){0};
     search->peak = 0;
+    search->crowded = false;
     search->round++;
 }
 
@@ -63,7 +65,8 @@ static double useful_size(const struct search *search, double slack)
 static void begin_dip(struct search *search)
 {
     search->top = search->current;
-    search->top_size = search->size;
+    search->top_size = search_size(search);
+    search->top_crowded = search->crowded;
     search->dipping = true;
     search->dips = 0;
     begin_round(search, DIP_SHARE * useful_size(search, 1));
@@ -72,8 +75,13 @@ static void begin_dip(struct search *search)
 static bool has_reached_bottom(const struct search *search)
 {
     const struct round *current = &search->current;
-    if (search_size(search) == 1 || !round_is_worse(current, &search->baseline))
+    if (!round_is_worse(current, &search->baseline))
         return true;
+    /* Two dips that agree show a change in the endpoint itself. But overload too looks much the
+     * same at every size, once a third of the POSTs fail. */
+    if (round_failure_share(current) > 1.0 / 3 &&
+        (search_size(search) > 1 || current->successes == 0))
+        return false;
     return search->dips > 0 && !round_is_worse(current, &search->previous) &&
            !round_is_worse(&search->previous, current);
 }
@@ -87,7 +95,9 @@ static void resume(struct search *search)
         return;
     }
     search->overloaded = true;
-    begin_round(search, useful_size(search, QUEUE_SLACK));
+    /* Past the timeout a queue collapses, and its successes understate the capacity. */
+    double least = search->top_crowded ? floor(search->top_size / 2) : 0;
+    begin_round(search, fmax(useful_size(search, QUEUE_SLACK), least));
     search->step = search->size * CAREFUL_STEP;
 }
 
@@ -98,12 +108,36 @@ static void dip_further(struct search *search)
     begin_round(search, search->size / 2);
 }
 
+/* Ending a round at its first failures overstates them, so do it only where that cannot matter: on
+ * the way to a window of 1, or when each further failure costs a whole timeout. */
+static bool has_plainly_failed(const struct search *search)
+{
+    bool urgent = search_size(search) == 2 ||
+                  (search->crowded && round_failure_share(&search->current) > 0.5);
+    return urgent && search_size(search) > 1 && round_is_worse(&search->current, &search->baseline);
+}
+
+/* A slow endpoint would take minutes to fill each round of a slow start, or of a dip. A few replies
+ * can show its latency, though not a share of failures. */
+static bool is_in_a_hurry(const struct search *search)
+{
+    return search->dipping ? round_failure_share(&search->top) == 0 : !search->overloaded;
+}
+
 static bool round_is_over(const struct search *search, micros now)
 {
-    int outcomes = round_outcomes(&search->current);
-    if (search->current.successes == 0 || outcomes < search_size(search))
+    const struct round *current = &search->current;
+    int outcomes = round_outcomes(current);
+    micros age = now - search->began_at;
+    /* Failures alone are the breaker's business, unless they may be a queue of our making. */
+    if (outcomes < search_size(search) || (current->successes == 0 && !search->crowded))
         return false;
-    return outcomes >= ROUND_OUTCOMES || now - search->began_at >= LONG_ROUND;
+    if (outcomes > current->successes)
+        return outcomes >= ROUND_OUTCOMES || has_plainly_failed(search);
+    if (outcomes < ROUND_OUTCOMES)
+        return age >= LONG_ROUND && is_in_a_hurry(search);
+    /* One stall of our own event loop delays a whole round of a fast endpoint. */
+    return age >= SHORT_ROUND || !round_is_worse(current, &search->baseline);
 }
 
 static void judge(struct search *search, micros now)
@@ -141,6 +175,11 @@ void search_failed(struct search *search, int fresh, int retries, micros now)
     search->current.fresh_failures += fresh;
     search->current.retry_failures += retries;
     judge(search, now);
+}
+
+void search_crowded(struct search *search)
+{
+    search->crowded = true;
 }
 
 void search_restart(struct search *search, int in_flight)

@@ -21,6 +21,8 @@ struct search {
     int peak; /* the most slots in use during this round */
     int cap;
     int dips;
+    bool crowded; /* in this round */
+    bool top_crowded;
     bool dipping;
     bool overloaded; /* a smaller window has proved better */
 };
@@ -33,6 +35,9 @@ int search_size(const struct search *search);
 void search_sent(struct search *search, int occupied, micros now);
 void search_succeeded(struct search *search, micros latency, bool retry, micros now);
 void search_failed(struct search *search, int fresh, int retries, micros now);
+
+/* Notes a timeout that a short queue would explain. Report it as a failure too. */
+void search_crowded(struct search *search);
 
 /* Starts slowly again after an outage, beside the POSTs that still hang. */
 void search_restart(struct search *search, int in_flight);

@@ -27,6 +27,7 @@ struct window_ticket {
     uint32_t round;
     bool retry;
     bool probe;
+    bool passing;
 };
 
 enum window_outcome {
@@ -57,9 +58,11 @@ struct window {
     struct breaker breaker;
     struct hold hold;
     micros typical;     /* a moving average of the time that a success takes */
+    micros sent_at;     /* the latest POST */
     micros finished_at; /* the latest outcome */
     int in_flight;
     int vacancies; /* places at the endpoint that successes have left and nothing has taken */
+    bool reserved; /* a last attempt waits, and has one of the places that it wants */
     bool answered; /* `typical` is measured, not assumed */
 };
 
@@ -67,7 +70,7 @@ struct window {
 void window_init(struct window *window, int cap);
 void window_set_cap(struct window *window, int cap);
 
-/* Takes nothing, so the caller may still decide not to send. */
+/* Takes no slot, so the caller may still decide not to send. */
 bool window_admits(struct window *window, struct window_message message, micros now);
 
 /* Takes a slot for a message just admitted. Hand every ticket back, once. */
@@ -84,7 +87,7 @@ micros window_wake_at(const struct window *window, micros now);
 /* Which messages to fetch and offer first. Take the others when there are none of these. */
 enum window_preference window_preference(const struct window *window);
 
-/* How many POSTs may be in flight: from 1 to the cap. */
+/* How many POSTs may be in flight, from 1 to the cap. Probes may exceed it, never the cap. */
 int window_size(const struct window *window);
 int window_in_flight(const struct window *window);
 
