@@ -87,6 +87,23 @@ export class Api {
   patch = (/** @type {string} */ path, body = {}) => this.call('PATCH', path, body);
 
   /**
+   * Follows a list to its end, and gives `field` of each page.
+   * @param {string} path
+   * @param {string} field
+   * @param {number} pageSize
+   */
+  async pages(path, field, pageSize) {
+    const pages = [];
+    let token = '';
+    do {
+      const reply = await this.get(`${path}?pageSize=${pageSize}&pageToken=${token}`);
+      pages.push(reply[field] ?? []);
+      token = encodeURIComponent(reply.nextPageToken ?? '');
+    } while (token);
+    return pages;
+  }
+
+  /**
    * Publishes in as many calls as the limit of 1,000 messages takes.
    * @param {string} topic
    * @param {Message[]} messages

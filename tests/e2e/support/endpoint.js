@@ -1,6 +1,7 @@
 // A push endpoint that answers as its script says and records what it was sent.
 import http from 'node:http';
 import https from 'node:https';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { trustedAuthority } from './certificates.js';
 import { listen } from './network.js';
 import { until } from './until.js';
@@ -17,6 +18,22 @@ export const hang = () => {};
 
 /** @type {Script} */
 export const hangUp = (delivery, response) => void response.destroy();
+
+/**
+ * @param {number} milliseconds
+ * @returns {Script}
+ */
+export const ackAfter = (milliseconds) => () => sleep(milliseconds, 204);
+
+/**
+ * Gives each message `answer` the first time that it comes, and 204 from then on.
+ * @param {Answer} answer
+ * @returns {Script}
+ */
+export function firstAttemptGets(answer) {
+  const seen = new Set();
+  return ({ id }) => (seen.size < seen.add(id).size ? answer : 204);
+}
 
 export class Delivery {
   time = performance.now();
@@ -86,6 +103,11 @@ export class Endpoint {
     return this.deliveries;
   }
 
+  /** @param {string} text */
+  deliveriesOf(text) {
+    return this.deliveries.filter((delivery) => delivery.text === text);
+  }
+
   /**
    * @param {Delivery} delivery
    * @param {http.ServerResponse} response
@@ -94,9 +116,16 @@ export class Endpoint {
     this.requests++;
     if (this.record) this.deliveries.push(delivery);
     this.peakInFlight = Math.max(this.peakInFlight, ++this.inFlight);
-    response.on('close', () => this.inFlight--);
+    // Counted out before the answer is written, since the next request may follow at once.
+    let open = true;
+    const finish = () => {
+      if (open) this.inFlight--;
+      open = false;
+    };
+    response.on('close', finish);
 
     const answer = await this.script(delivery, response);
+    if (answer) finish();
     if (typeof answer === 'number') response.writeHead(answer).end();
     else if (answer) response.writeHead(answer.status, answer.headers).end(answer.body);
   }
