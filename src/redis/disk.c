@@ -15,7 +15,8 @@
 #include "redis/space.h"
 #include "telemetry/log.h"
 
-#define PAUSE_AFTER_FAILED_REWRITE (10 * SECOND)
+#define DELAY_AFTER_FAILED_REWRITE (10 * SECOND)
+#define WRITE_PAUSE (150 * MILLISECOND)
 
 struct redis_disk {
     int folder;
@@ -81,11 +82,21 @@ static void measure(struct redis_disk *disk)
 static void rewrite_if_wanted(struct redis_disk *disk, bool last_one_failed)
 {
     if (disk->is_rewriting || !space_wants_rewrite(&disk->space) ||
-        (last_one_failed && clock_now() < disk->last_rewrite + PAUSE_AFTER_FAILED_REWRITE))
+        (last_one_failed && clock_now() < disk->last_rewrite + DELAY_AFTER_FAILED_REWRITE))
         return;
     disk->is_rewriting = true;
     disk->last_rewrite = clock_now();
     redis_send(disk->redis, REDIS_LANE_WORK, redis_command("BGREWRITEAOF"), NULL, NULL);
+}
+
+/* Renewed at each check, so that it ends by itself. */
+static void pause_writes(struct redis_disk *disk)
+{
+    struct redis_command *pause = redis_command("CLIENT");
+    redis_add_text(pause, "PAUSE");
+    redis_add_number(pause, WRITE_PAUSE / MILLISECOND);
+    redis_add_text(pause, "WRITE");
+    redis_send(disk->redis, REDIS_LANE_WORK, pause, NULL, NULL);
 }
 
 static void on_info(void *arg, const redisReply *reply, const struct error *err)
@@ -101,6 +112,8 @@ static void on_info(void *arg, const redisReply *reply, const struct error *err)
     disk->is_rewriting = redis_inspect_number(info, "aof_rewrite_in_progress") != 0;
     measure(disk);
     rewrite_if_wanted(disk, !redis_inspect_equals(info, "aof_last_bgrewrite_status", "ok"));
+    if (disk->is_rewriting && space_is_critical(&disk->space))
+        pause_writes(disk);
     timer_set_sooner(disk->check, space_check_interval(&disk->space));
 }
 

@@ -1,5 +1,7 @@
 #include "redis/space.h"
 
+#include <stdlib.h>
+
 #include "base/macros.h"
 
 #define LARGEST_MARGIN ((int64_t)(256 * MIB))
@@ -11,7 +13,6 @@
 #define FASTEST_BYTES_PER_MICROSECOND 2000
 
 #define SHORTEST_INTERVAL (5 * MILLISECOND)
-#define INTERVAL_WHEN_FULL (50 * MILLISECOND)
 #define LONGEST_INTERVAL SECOND
 
 static int64_t margin(const struct space *space)
@@ -49,10 +50,15 @@ bool space_wants_rewrite(const struct space *space)
     return waste > MAX(space->data_size, TOLERATED_WASTE);
 }
 
+bool space_is_critical(const struct space *space)
+{
+    return space->disk_free < space->data_size + margin(space) / 2;
+}
+
 micros space_check_interval(const struct space *space)
 {
-    if (!space_has_room(space))
-        return INTERVAL_WHEN_FULL;
-    micros until_full = headroom(space) / FASTEST_BYTES_PER_MICROSECOND;
-    return MIN(MAX(until_full, SHORTEST_INTERVAL), LONGEST_INTERVAL);
+    int64_t to_next_limit =
+        space_has_room(space) ? headroom(space) : space->disk_free - space->data_size;
+    micros interval = llabs(to_next_limit) / FASTEST_BYTES_PER_MICROSECOND;
+    return MIN(MAX(interval, SHORTEST_INTERVAL), LONGEST_INTERVAL);
 }

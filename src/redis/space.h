@@ -28,5 +28,8 @@ int64_t space_needed(const struct space *space);
 bool space_has_room(const struct space *space);
 bool space_wants_rewrite(const struct space *space);
 
+/* Whether all writes must wait for a rewrite in progress, lest they take the room it needs. */
+bool space_is_critical(const struct space *space);
+
 /* How long the answers above can be trusted. */
 micros space_check_interval(const struct space *space);
