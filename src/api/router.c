@@ -76,7 +76,8 @@ void router_open(struct router *router, struct exchange *exchange)
         send_text(exchange, 200, "ok");
     else if (asks_for_page(exchange, "/readyz"))
         send_readiness(router, exchange);
-    else if (!check_open(router, &err))
+    else if (!check_open(router, &err) ||
+             !served_pool_admit(&router->pool, exchange->head_size, &err))
         refuse(exchange, &err);
     else if (grpc)
         grpc_open(&router->pool, router->options.methods, exchange);

@@ -19,6 +19,7 @@ void served_open(struct served *served, const struct codec *codec, struct served
     served->pool = pool;
     exchange->served = served;
     DL_APPEND(pool->calls, served);
+    served_charge(served, 0);
 }
 
 static void leave_pool(struct served *served)
@@ -61,11 +62,12 @@ void served_set_timeout(struct served *served, micros timeout)
 void served_charge(struct served *served, size_t buffered)
 {
     served->pool->buffered -= served->charge;
-    served->charge = sizeof *served + served->call.arena.allocated + buffered;
+    served->charge =
+        sizeof *served + served->exchange->head_size + served->call.arena.allocated + buffered;
     served->pool->buffered += served->charge;
 }
 
-static bool find_room(const struct served_pool *pool, size_t size, struct error *err)
+bool served_pool_admit(const struct served_pool *pool, size_t size, struct error *err)
 {
     return pool->buffered + size <= SERVED_MAX_BUFFERED ||
            error_set(err, STATUS_UNAVAILABLE,
@@ -76,7 +78,7 @@ static bool find_room(const struct served_pool *pool, size_t size, struct error 
 void served_receive(struct served *served, const char *data, size_t size)
 {
     struct error err;
-    if (!find_room(served->pool, size, &err)) {
+    if (!served_pool_admit(served->pool, size, &err)) {
         served_break(served, &err);
         return;
     }
@@ -88,12 +90,6 @@ void served_receive(struct served *served, const char *data, size_t size)
 
 void served_start(struct served *served)
 {
-    /* A call with no body has not been through served_receive(). */
-    struct error err;
-    if (served->charge == 0 && !find_room(served->pool, sizeof *served, &err)) {
-        served_break(served, &err);
-        return;
-    }
     if (served->deadline_timer && clock_now() >= served->call.deadline) {
         on_deadline(served);
         return;

@@ -50,7 +50,7 @@ void served_open(struct served *served, const struct codec *codec, struct served
 
 void served_set_timeout(struct served *served, micros timeout);
 
-/* Records that the codec holds `buffered` bytes of the request, beside the call's arena. */
+/* Records that the codec holds `buffered` bytes of the request, beside its head and its arena. */
 void served_charge(struct served *served, size_t buffered);
 
 /* Passes request bytes to the codec, or breaks the call if the pool has no room for them. */
@@ -67,6 +67,9 @@ void served_cancel(struct served *served);
 
 /* The same, after answering with `err`. */
 void served_break(struct served *served, const struct error *err);
+
+/* Whether the pool has room for `size` more bytes. */
+bool served_pool_admit(const struct served_pool *pool, size_t size, struct error *err);
 
 /* Lets go of the calls that handlers still hold. */
 void served_pool_close(struct served_pool *pool);

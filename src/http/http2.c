@@ -220,7 +220,7 @@ static void sweep(void *state, micros now)
         if (!stream->opened) /* no other frame may come before the rest of its headers */
             connection_finish(http->link.connection);
         else if (stream->reply_ended)
-            http2_stream_reset(stream, NGHTTP2_CANCEL);
+            http2_stream_reset(stream, stream->reply.data ? NGHTTP2_CANCEL : NGHTTP2_NO_ERROR);
         else
             exchange_break(&stream->exchange, &pace_too_slow);
     }

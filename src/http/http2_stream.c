@@ -224,8 +224,9 @@ void http2_stream_receive(struct http2_stream *stream, const char *data, size_t 
 void http2_stream_sent(struct http2_stream *stream, const nghttp2_frame *frame)
 {
     if (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) {
-        /* Tells the client to stop sending, and to keep the reply. */
-        if (!stream->request_ended)
+        /* This tells a gRPC client to stop sending. But curl would drop the reply, so after a
+         * body the rest of the request is discarded, until it ends or the stream falls due. */
+        if (!stream->request_ended && frame->hd.type == NGHTTP2_HEADERS)
             http2_stream_reset(stream, NGHTTP2_NO_ERROR);
         return;
     }

@@ -6,8 +6,7 @@
 #include "api/exchange.h"
 #include "http/connection.h"
 
-/* While this much of its reply is unsent, a stream has no room and its client gets no more window.
- */
+/* With this much of its reply unsent, a stream has no room and its client gets no window. */
 #define HTTP2_STREAM_MAX_BACKLOG (256 * KIB)
 
 #define HTTP2_STREAM_MAX_HEADERS 8
