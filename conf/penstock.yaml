@@ -4,7 +4,7 @@ listen: 127.0.0.1:8085
 data_dir: ../build/demo/data     # the embedded Redis keeps the queues here
 project: shop
 egress:
-  ca_file: ../build/demo/ca.pem  # trusted beside the system's authorities
+  ca_file: ../build/demo/ca.pem  # made by scripts/run; trusted beside the system's authorities
 
 topics:
   - name: orders
