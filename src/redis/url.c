@@ -17,11 +17,8 @@ static bool refuse(struct error *err, const char *reason)
     return error_set(err, STATUS_INVALID_ARGUMENT, "the Redis URL %s", reason);
 }
 
-/* Empty text leaves *out NULL. */
 static bool decode(const char *text, size_t size, char **out, struct error *err)
 {
-    if (size == 0)
-        return true;
     char *encoded = memory_printf("%.*s", (int)size, text);
     size_t decoded_size;
     *out = evhttp_uridecode(encoded, 0, &decoded_size);
@@ -37,8 +34,9 @@ static bool parse_credentials(const char *text, struct redis_url *url, struct er
     const char *colon = strchr(text, ':');
     if (!colon || !colon[1])
         return refuse(err, "needs USER:PASSWORD or :PASSWORD before its @");
-    return decode(text, (size_t)(colon - text), &url->user, err) &&
-           decode(colon + 1, strlen(colon + 1), &url->password, err);
+    if (colon > text && !decode(text, (size_t)(colon - text), &url->user, err))
+        return false;
+    return decode(colon + 1, strlen(colon + 1), &url->password, err);
 }
 
 static bool parse_database(const char *text, const char *prefix, struct redis_url *url)
