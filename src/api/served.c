@@ -22,13 +22,6 @@ void served_open(struct served *served, const struct codec *codec, struct served
     served_charge(served, 0);
 }
 
-static void leave_pool(struct served *served)
-{
-    served->pool->buffered -= served->charge;
-    DL_DELETE(served->pool->calls, served);
-    served->pool = NULL;
-}
-
 static void leave_exchange(struct served *served)
 {
     served->exchange->served = NULL;
@@ -41,8 +34,10 @@ static void free_if_unused(struct served *served)
 {
     if (served->exchange || served->handled || served->receiving)
         return;
-    if (served->pool)
-        leave_pool(served);
+    if (served->pool) {
+        served->pool->buffered -= served->charge;
+        DL_DELETE(served->pool->calls, served);
+    }
     arena_clear(&served->call.arena);
     served->codec->release(served);
 }
@@ -129,8 +124,9 @@ void served_break(struct served *served, const struct error *err)
 
 void served_pool_close(struct served_pool *pool)
 {
-    while (pool->calls) {
-        CHECK(!pool->calls->exchange);
-        leave_pool(pool->calls);
+    struct served *served;
+    DL_FOREACH(pool->calls, served) {
+        CHECK(!served->exchange);
+        served->pool = NULL;
     }
 }

@@ -89,7 +89,8 @@ struct listener *listener_new(struct event_base *base, const struct sockaddr_sto
 
 uint16_t listener_port(const struct listener *listener)
 {
-    struct sockaddr_storage address = {0};
+    struct sockaddr_storage address;
+    memset(&address, 0, sizeof address);
     socklen_t size = sizeof address;
     int fd = evconnlistener_get_fd(listener->socket);
     CHECK(getsockname(fd, (struct sockaddr *)&address, &size) == 0);

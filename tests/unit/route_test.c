@@ -52,7 +52,7 @@ static void near_misses_find_nothing(UNUSED void **state)
         {"GET", ""},
     };
     for (size_t i = 0; i < COUNT_OF(misses); i++)
-        assert_route(misses[i][0], misses[i][1], "", NULL);
+        assert_route(misses[i][0], misses[i][1], "", "");
 }
 
 static void finds_grpc_methods(UNUSED void **state)
