@@ -43,18 +43,24 @@ struct line {
     struct outcome failure;
 };
 
+static void open_transfer(struct line *line);
+
 static void start(struct line *line)
 {
     line->state = LINE_STARTING;
     line->local_error = 0;
     reply_reset(&line->reply);
-    SET_OPTION(line->transfer.easy, DNS_CACHE_TIMEOUT, ADDRESS_SECONDS);
+
+    CURL *easy = line->transfer.easy;
+    SET_OPTION(easy, POSTFIELDSIZE_LARGE, (curl_off_t)line->body.size);
+    SET_OPTION(easy, POSTFIELDS, line->body.data ? line->body.data : "");
+    SET_OPTION(easy, DNS_CACHE_TIMEOUT, ADDRESS_SECONDS);
 
     micros left = line->deadline - clock_now();
     timer_set(line->timer, left);
     /* libcurl divides this among a host's addresses, so that a dead one leaves time for the next.
      */
-    SET_OPTION(line->transfer.easy, CONNECTTIMEOUT_MS, (long)(MAX(left, 0) / MILLISECOND + 1));
+    SET_OPTION(easy, CONNECTTIMEOUT_MS, (long)(MAX(left, 0) / MILLISECOND + 1));
     driver_start(line->endpoint->driver, &line->transfer);
 }
 
@@ -87,13 +93,18 @@ static void end_lookup(struct endpoint *endpoint, const struct outcome *failure)
     }
 }
 
+static bool was_written(const struct line *line)
+{
+    return line->state == LINE_SENT || line->state == LINE_BOUNCED;
+}
+
 static struct outcome judge(const struct line *line, CURLcode code)
 {
     if (line->reply.status)
         return reply_outcome(&line->reply);
     if (line->state == LINE_LOOKUP_FAILED)
         return line->failure;
-    if (line->state == LINE_SENT || line->state == LINE_BOUNCED)
+    if (was_written(line))
         return failure_to_reply(code);
     if (code == CURLE_COULDNT_CONNECT && line->local_error)
         return outcome_failure(OUTCOME_NOT_SENT, strerror(line->local_error));
@@ -133,6 +144,11 @@ static void on_end(struct transfer *transfer, CURLcode code)
 {
     struct line *line = CONTAINER_OF(transfer, struct line, transfer);
     struct endpoint *endpoint = line->endpoint;
+    if (was_written(line) && line->reply.cost == 0) {
+        /* libcurl 7.88 counts a handle's lost connections for life, and errs at the sixth. */
+        driver_close(endpoint->driver, transfer);
+        open_transfer(line);
+    }
     if (line->state == LINE_AWAITING_LOOKUP && endpoint->looking_up)
         DL_APPEND(endpoint->awaiting_lookup, line);
     else if (line->state == LINE_AWAITING_LOOKUP || line->state == LINE_BOUNCED)
@@ -242,6 +258,15 @@ static void set_request_options(struct line *line, CURL *easy)
     reply_attach(&line->reply, easy);
 }
 
+static void open_transfer(struct line *line)
+{
+    line->transfer = (struct transfer){
+        .on_end = on_end, .on_stray_input = on_stray_input, .on_closing = on_closing};
+    driver_open(line->endpoint->driver, &line->transfer);
+    set_dial_options(line, line->transfer.easy);
+    set_request_options(line, line->transfer.easy);
+}
+
 struct line *line_new(struct endpoint *endpoint, void *owner)
 {
     struct line *line = NEW(struct line);
@@ -250,11 +275,8 @@ struct line *line_new(struct endpoint *endpoint, void *owner)
     line->timer = timer_new(endpoint->base, on_timer, line);
     line->pool = curl_share_init();
     CHECK(curl_share_setopt(line->pool, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT) == CURLSHE_OK);
-    line->transfer = (struct transfer){
-        .on_end = on_end, .on_stray_input = on_stray_input, .on_closing = on_closing};
-    driver_open(endpoint->driver, &line->transfer);
-    set_dial_options(line, line->transfer.easy);
-    set_request_options(line, line->transfer.easy);
+    CHECK(curl_share_setopt(line->pool, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION) == CURLSHE_OK);
+    open_transfer(line);
     become_idle(line);
     return line;
 }
@@ -279,10 +301,6 @@ void line_post(struct line *line, struct buffer *body, micros timeout)
     CHECK(line->state == LINE_IDLE);
     line->body = *body;
     *body = (struct buffer){0};
-
-    CURL *easy = line->transfer.easy;
-    SET_OPTION(easy, POSTFIELDSIZE_LARGE, (curl_off_t)line->body.size);
-    SET_OPTION(easy, POSTFIELDS, line->body.data ? line->body.data : "");
     line->deadline = clock_now() + timeout;
     start(line);
 }
