@@ -79,7 +79,7 @@ static int64_t read_escape(const char **next)
         return read_digits(next, 4, 16);
     if (letter == 'U')
         return read_digits(next, 8, 16);
-    const char *found = memchr(letters, letter, strlen(letters));
+    const char *found = letter ? strchr(letters, letter) : NULL;
     return found ? meanings[found - letters] : -1;
 }
 

@@ -55,6 +55,9 @@ static bool check_parts(CURLU *parts, const char *url, bool loopback_only, struc
     if (has_part(parts, CURLUPART_USER) || has_part(parts, CURLUPART_PASSWORD))
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "the endpoint's URL must not hold a user or a password");
+    if (has_part(parts, CURLUPART_ZONEID))
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "the endpoint's address must not name an IPv6 zone");
     if (loopback_only && !has_loopback_host(parts))
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "plain http:// goes only to localhost or a loopback address: "

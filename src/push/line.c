@@ -203,6 +203,8 @@ static curl_socket_t on_dial(void *arg, UNUSED curlsocktype purpose, struct curl
     return fd;
 }
 
+/* OpenSSL's read-ahead would save a system call per reply, but libcurl 7.88 does not see the
+ * records that it holds back, and would wait for them on the socket. */
 static CURLcode on_handshake(UNUSED CURL *easy, void *context, void *trust)
 {
     trust_apply(trust, context);
@@ -213,7 +215,8 @@ static int on_request(void *arg, UNUSED char *peer, UNUSED char *local, UNUSED i
                       UNUSED int local_port)
 {
     struct line *line = arg;
-    CHECK(line->state == LINE_STARTING); /* a resend needs a dial, which is refused */
+    if (line->state != LINE_STARTING)
+        return CURL_PREREQFUNC_ABORT; /* a resend */
     line->state = LINE_SENT;
     /* Or libcurl would sweep its cache of every channel's addresses after each request. */
     if (line_is_connected(line))
@@ -249,11 +252,12 @@ static void set_request_options(struct line *line, CURL *easy)
         {"User-Agent: Penstock/" PENSTOCK_VERSION, &headers[2]},
         {"Expect:", NULL},
     };
-    SET_OPTION(easy, URL, line->endpoint->url);
+    SET_OPTION(easy, CURLU, line->endpoint->url);
     SET_OPTION(easy, HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     SET_OPTION(easy, HTTPHEADER, headers);
     SET_OPTION(easy, PREREQFUNCTION, on_request);
     SET_OPTION(easy, PREREQDATA, line);
+    SET_OPTION(easy, BUFFERSIZE, (long)(4 * KIB)); /* allocated for each request */
     SET_OPTION(easy, ERRORBUFFER, line->first_error);
     reply_attach(&line->reply, easy);
 }

@@ -8,6 +8,8 @@
  * the endpoint may have acted on it, and resends only when it is certain that it cannot have. */
 #pragma once
 
+#include <curl/curl.h>
+
 #include "base/buffer.h"
 #include "push/outcome.h"
 #include "push/trust.h"
@@ -21,7 +23,7 @@ struct endpoint {
     struct event_base *base;
     struct driver *driver;
     struct trust *trust;
-    char *url;
+    CURLU *url; /* as text, libcurl would parse it for each request */
 
     /* Both get the line's `owner`, and may free the line. */
     void (*on_done)(void *owner, const struct outcome *outcome);

@@ -225,10 +225,12 @@ struct channel *channel_new(struct sender *sender, const char *url)
         .base = sender->base,
         .driver = sender->driver,
         .trust = sender->trust,
-        .url = memory_text(url),
+        .url = curl_url(),
         .on_done = on_done,
         .on_idle = on_idle,
     };
+    /* Another version of libcurl may have checked it. If this one refuses, so will each POST. */
+    curl_url_set(channel->endpoint.url, CURLUPART_URL, url, 0);
     channel->room_timer = timer_new(sender->base, on_room, channel);
     return channel;
 }
@@ -248,7 +250,7 @@ void channel_free(struct channel *channel)
     serve_waiting(channel->sender);
 
     timer_free(channel->room_timer);
-    free(channel->endpoint.url);
+    curl_url_cleanup(channel->endpoint.url);
     free(channel);
 }
 

@@ -221,6 +221,8 @@ static void unknown_host_is_named(UNUSED void **state)
     RUN_UNTIL(tally.count == 20);
     assert_int_equal(tally.of_kind[OUTCOME_UNKNOWN_HOST], 20);
     assert_string_equal(tally.last.reason, "unknown host");
+    assert_string_equal(posting_post(posting_channel("http", "no good.test", 80), HOUR).reason,
+                        "unknown host: not a valid name");
 
     struct rlimit usual;
     getrlimit(RLIMIT_NOFILE, &usual);

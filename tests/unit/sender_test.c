@@ -127,6 +127,25 @@ static void reply_in_many_records_is_read_to_its_end(UNUSED void **state)
     assert_int_equal(puppet->opened, 1);
 }
 
+static void odd_replies_leave_the_channel_usable(UNUSED void **state)
+{
+    static const char *const replies[] = {
+        "HTTP/2 200\r\nContent-Length: 2\r\n\r\nok",
+        "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok and more",
+        "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\nHTTP/1.1 500 Extra\r\n\r\n",
+        "HTTP/1.1 200 OK\r\nContent-Length: -1\r\n\r\n",
+        "HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip\r\nContent-Length: 2\r\n\r\nok",
+    };
+    for (size_t i = 0; i < COUNT_OF(replies); i++) {
+        struct channel *channel =
+            posting_serve(&puppet, posting.trusted, script_answer, replies[i]);
+        for (int round = 1; round <= 2; round++) {
+            assert_outcome(posting_post(channel, SECOND), OUTCOME_REPLIED, "HTTP 200");
+            assert_int_equal(puppet->requests, round);
+        }
+    }
+}
+
 static void junk_is_malformed(UNUSED void **state)
 {
     static const char *const replies[] = {"SSH-2.0-OpenSSH\r\n", "HTTP/1.1 abc\r\n\r\n",
@@ -370,6 +389,7 @@ int main(void)
         POSTING_TEST(request_arrives_byte_for_byte),
         POSTING_TEST(replies_are_read),
         POSTING_TEST(reply_in_many_records_is_read_to_its_end),
+        POSTING_TEST(odd_replies_leave_the_channel_usable),
         POSTING_TEST(junk_is_malformed),
         POSTING_TEST(endless_replies_are_cut_off),
         POSTING_TEST(deadline_holds),

@@ -79,6 +79,7 @@ static void malformed_urls_are_refused(UNUSED void **state)
         assert_refused(unschemed[i], true, "must start with https://");
     for (size_t i = 0; i < COUNT_OF(invalid); i++)
         assert_refused(invalid[i], true, "not a valid URL");
+    assert_refused("https://[fe80::1%25eth0]/", true, "IPv6 zone");
 }
 
 static void size_is_limited(UNUSED void **state)
