@@ -26,6 +26,7 @@ int getaddrinfo(const char *name, const char *service, UNUSED const struct addri
     if (strcmp(name, "stalled.test") == 0) {
         lookups_stalled++;
         sem_wait(&stall_over);
+        sem_post(&stall_over);
         lookups_stalled--;
     }
     if (!record)
@@ -243,17 +244,16 @@ static void stalled_lookup_is_shared_and_blocks_nobody(UNUSED void **state)
         posting_start(stalled, 30 * SECOND, &expired);
     assert_int_equal(posting_post(healthy, HOUR).status, 204);
     seconds_skipped += 30;
-    RUN_UNTIL(expired.count == 20 && lookups_stalled == 1);
+    RUN_UNTIL(expired.count == 20 && lookups_stalled > 0);
     assert_int_equal(expired.of_kind[OUTCOME_UNKNOWN_HOST], 20);
     assert_string_equal(expired.last.reason, "unknown host: the look-up timed out");
 
     for (int i = 0; i < 20; i++)
         posting_start(stalled, HOUR, &served);
-    RUN_UNTIL(lookups_stalled == 2);
-    sem_post(&stall_over);
+    assert_int_equal(posting_post(healthy, HOUR).status, 204);
     sem_post(&stall_over);
     RUN_UNTIL(served.of_kind[OUTCOME_REPLIED] == 20 && lookups_stalled == 0);
-    assert_int_equal(lookups, 2);
+    assert_in_range(lookups, 2, 4); /* later versions of libcurl ask for each family apart */
 }
 
 static void changed_record_is_followed_within_a_minute(UNUSED void **state)
