@@ -7,8 +7,10 @@
 #include "base/clock.h"
 
 struct round {
-    double log_mean;    /* of the successes' latencies */
-    double log_squares; /* the sum of their squared deviations */
+    double log_mean;      /* of the successes' latencies */
+    double log_squares;   /* the sum of their squared deviations */
+    int earlier_outcomes; /* inherited, to steady the share of failures */
+    int earlier_failures;
     int successes;
     int fresh_failures;
     int retry_successes;
@@ -16,6 +18,9 @@ struct round {
 };
 
 void round_add_success(struct round *round, micros latency, bool retry);
+
+/* Lets the share of failures rest on `earlier` too, whose weight fades as rounds are added. */
+void round_inherit(struct round *round, const struct round *earlier);
 
 /* How many outcomes say something of the endpoint. */
 int round_outcomes(const struct round *round);

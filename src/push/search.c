@@ -48,10 +48,17 @@ int search_size(const struct search *search)
     return (int)(search->size + 0.5);
 }
 
+/* On its own, one lucky round would make every later one look worse. */
+static void adopt_as_baseline(struct search *search)
+{
+    round_inherit(&search->current, &search->baseline);
+    search->baseline = search->current;
+}
+
 static void grow(struct search *search)
 {
     if (search->baseline.successes == 0 || round_is_worse(&search->baseline, &search->current))
-        search->baseline = search->current;
+        adopt_as_baseline(search);
     double size = fmin(search->size + search->step, fmax(2.0 * search->peak, FIRST_SIZE));
     search->step = fmin(2 * search->step, size);
     begin_round(search, size);
@@ -88,7 +95,7 @@ static bool has_reached_bottom(const struct search *search)
 
 static void resume(struct search *search)
 {
-    search->baseline = search->current;
+    adopt_as_baseline(search);
     search->dipping = false;
     if (!round_is_worse(&search->top, &search->baseline)) {
         begin_round(search, search->top_size);

@@ -37,6 +37,15 @@ static void poison(UNUSED void **state)
     expect_goodput("10% poison", (struct scenario){{roomy}, .poison = 0.1}, best, 95);
 }
 
+static void failures_on_a_limited_endpoint(UNUSED void **state)
+{
+    struct phase phase = {.slots = 50, .service = 50 * MS};
+    expect_goodput("50 slots, 1% poison", (struct scenario){{phase}, .poison = 0.01}, 952, 85);
+    expect_goodput("50 slots, 10% poison", (struct scenario){{phase}, .poison = 0.1}, 643, 75);
+    phase.errors = 0.1;
+    expect_goodput("50 slots, 10% errors", (struct scenario){.phases = {phase}}, 900, 80);
+}
+
 static void poison_that_hangs(UNUSED void **state)
 {
     struct scenario scenario = {
@@ -126,7 +135,7 @@ static void lone_poison(UNUSED void **state)
 {
     struct scenario scenario = {{roomy}, {{.count = 1, .poison = true}, {SECOND, .count = 1}}};
     struct trial *trial = trial_run("lone poison", scenario);
-    AT_MOST(trial, 50, "ms that the good waits", (run->longest_wait - roomy.service) / MS);
+    AT_MOST(trial, 50, "ms that the good waits", 1000 * seconds(run->longest_wait - roomy.service));
     NONE_IN_ANY_SEED(trial, "left", 2 - run->dead_poison - run_tally(run, 0, NEVER).acks);
     trial_end(trial);
 }
@@ -166,6 +175,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_errors),
         cmocka_unit_test(poison),
+        cmocka_unit_test(failures_on_a_limited_endpoint),
         cmocka_unit_test(poison_that_hangs),
         cmocka_unit_test(poison_with_retry_after),
         cmocka_unit_test(outage_refused),
