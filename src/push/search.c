@@ -189,9 +189,9 @@ void search_crowded(struct search *search)
     search->crowded = true;
 }
 
-void search_restart(struct search *search, int in_flight)
+void search_restart(struct search *search)
 {
-    start_slowly(search, in_flight + FIRST_SIZE);
+    start_slowly(search, FIRST_SIZE);
 }
 
 void search_rest(struct search *search, int64_t periods)

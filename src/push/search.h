@@ -39,8 +39,8 @@ void search_failed(struct search *search, int fresh, int retries, micros now);
 /* Notes a timeout that a short queue would explain. Report it as a failure too. */
 void search_crowded(struct search *search);
 
-/* Starts slowly again after an outage, beside the POSTs that still hang. */
-void search_restart(struct search *search, int in_flight);
+/* Starts slowly again after an outage. */
+void search_restart(struct search *search);
 
 /* Halves the size for each of `periods` spent idle. */
 void search_rest(struct search *search, int64_t periods);

@@ -27,7 +27,7 @@ void window_set_cap(struct window *window, int cap)
 
 static int occupied(const struct window *window)
 {
-    return window->in_flight + window->hold.slots;
+    return window->in_flight - window->written_off + window->hold.slots;
 }
 
 /* Applies what the passing of time alone brings. */
@@ -56,7 +56,8 @@ static enum breaker_stake stake_of(struct window_message message)
  * since a POST that crossed a reply on the wire may have taken one. */
 static bool has_safe_place(const struct window *window)
 {
-    return occupied(window) == 0 || (window->vacancies >= 2 && !window->search.dipping);
+    return window->in_flight + window->hold.slots == 0 ||
+           (window->vacancies >= 2 && !window->search.dipping);
 }
 
 /* Others leave a waiting last attempt its first place, for as long as a second should take. */
@@ -105,9 +106,17 @@ struct window_ticket window_send(struct window *window, struct window_message me
         search_sent(&window->search, occupied(window), now);
     return (struct window_ticket){.sent_at = now,
                                   .round = window->search.round,
+                                  .restarts = window->restarts,
                                   .retry = stake != BREAKER_FIRST_ATTEMPT,
                                   .probe = probe,
                                   .passing = passing};
+}
+
+static void restart(struct window *window)
+{
+    window->written_off = window->in_flight;
+    window->restarts++;
+    search_restart(&window->search);
 }
 
 static void succeeded(struct window *window, struct window_ticket ticket, micros now)
@@ -116,9 +125,9 @@ static void succeeded(struct window *window, struct window_ticket ticket, micros
     window->typical += (latency - window->typical) / (window->answered ? 8 : 1);
     window->answered = true;
     window->vacancies++;
-    bool passed = ticket.passing && window->in_flight >= window_size(window);
+    bool passed = ticket.passing && window->in_flight - window->written_off >= window_size(window);
     if (breaker_succeeded(&window->breaker) || passed)
-        search_restart(&window->search, window->in_flight);
+        restart(window);
     else if (ticket.round == window->search.round)
         search_succeeded(&window->search, latency, ticket.retry, now);
 }
@@ -159,12 +168,14 @@ void window_finish(struct window *window, struct window_ticket ticket, enum wind
 {
     CHECK(window->in_flight > 0);
     catch_up(window, now);
+    bool written_off = ticket.restarts != window->restarts;
+    window->written_off -= written_off;
     window->in_flight--;
     window->reserved = false;
     window->finished_at = now;
     if (outcome == WINDOW_SUCCESS)
         succeeded(window, ticket, now);
-    else if (outcome != WINDOW_WITHDRAWN)
+    else if (outcome != WINDOW_WITHDRAWN && !written_off)
         failed(window, ticket, outcome, retry_after, now);
 }
 

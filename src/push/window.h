@@ -25,6 +25,7 @@ struct window_message {
 struct window_ticket {
     micros sent_at;
     uint32_t round;
+    uint32_t restarts;
     bool retry;
     bool probe;
     bool passing;
@@ -61,6 +62,8 @@ struct window {
     micros sent_at;     /* the latest POST */
     micros finished_at; /* the latest outcome */
     int in_flight;
+    int written_off; /* of those, the ones sent before the latest restart: they take no slot */
+    uint32_t restarts;
     int vacancies; /* places at the endpoint that successes have left and nothing has taken */
     bool reserved; /* a last attempt waits, and has one of the places that it wants */
     bool answered; /* `typical` is measured, not assumed */
@@ -87,7 +90,8 @@ micros window_wake_at(const struct window *window, micros now);
 /* Which messages to fetch and offer first. Take the others when there are none of these. */
 enum window_preference window_preference(const struct window *window);
 
-/* How many POSTs may be in flight, from 1 to the cap. Probes may exceed it, never the cap. */
+/* How many POSTs may be in flight, from 1 to the cap. Probes and POSTs that have hung
+ * since an outage come on top, within the cap. */
 int window_size(const struct window *window);
 int window_in_flight(const struct window *window);
 
