@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <openssl/evp.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -62,19 +63,44 @@ void text_add_base64(struct buffer *out, const void *data, size_t size)
     out->size += (size_t)EVP_EncodeBlock((unsigned char *)room, data, (int)size);
 }
 
+struct digits {
+    char text[20];
+    size_t start;
+};
+
 /* By hand, since printf would cost more than all the rest of a push envelope. */
+static struct digits digits_of(uint64_t number, size_t at_least)
+{
+    struct digits digits = {.start = sizeof digits.text};
+    for (; number > 0 || sizeof digits.text - digits.start < at_least; number /= 10)
+        digits.text[--digits.start] = (char)('0' + number % 10);
+    return digits;
+}
+
 static void add_digits(struct buffer *out, uint64_t number, size_t at_least)
 {
-    char digits[20];
-    size_t start = sizeof digits;
-    for (; number > 0 || sizeof digits - start < at_least; number /= 10)
-        digits[--start] = (char)('0' + number % 10);
-    buffer_add(out, digits + start, sizeof digits - start);
+    struct digits digits = digits_of(number, at_least);
+    buffer_add(out, digits.text + digits.start, sizeof digits.text - digits.start);
 }
 
 void text_add_decimal(struct buffer *out, uint64_t number)
 {
     add_digits(out, number, 1);
+}
+
+char *text_decimal(uint64_t number, struct arena *arena)
+{
+    struct digits digits = digits_of(number, 1);
+    return arena_copy(arena, digits.text + digits.start, sizeof digits.text - digits.start);
+}
+
+bool text_parse_decimal(const char *text, uint64_t *out)
+{
+    size_t length = strspn(text, "0123456789");
+    if (length == 0 || length > 18 || text[length])
+        return false;
+    *out = strtoull(text, NULL, 10);
+    return true;
 }
 
 void text_add_time(struct buffer *out, micros since_1970)

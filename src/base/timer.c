@@ -12,6 +12,18 @@ struct timer {
     micros due; /* NEVER when idle, 0 when queued for this turn */
 };
 
+/* By default libevent reads a clock that ticks every 4 ms, and only once a turn. */
+struct event_base *timer_loop_new(void)
+{
+    struct event_config *config = event_config_new();
+    CHECK(config);
+    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME);
+    struct event_base *base = event_base_new_with_config(config);
+    CHECK(base);
+    event_config_free(config);
+    return base;
+}
+
 static void on_event(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
 {
     struct timer *timer = arg;

@@ -10,6 +10,9 @@ struct timer;
 
 typedef void timer_fn(void *arg);
 
+/* An event loop whose timers keep to the millisecond. Free it with event_base_free(). */
+struct event_base *timer_loop_new(void);
+
 /* Borrows `base`. The callback may free its timer. */
 struct timer *timer_new(struct event_base *base, timer_fn *fire, void *arg);
 

@@ -1,0 +1,194 @@
+#include "queue/jobs.h"
+
+#include <utlist.h>
+
+#include "base/memory.h"
+#include "model/wire.h"
+#include "queue/fleet.h"
+#include "queue/keys.h"
+#include "queue/script.h"
+#include "queue/tasks.h"
+
+#define CLAIM_TIME (5 * SECOND)
+
+struct run {
+    struct task task;
+    struct arena arena;
+    size_t fences_left;
+    struct error result;
+    edit_done_fn *done;
+    void *arg;
+    struct run *prev, *next;
+};
+
+struct jobs {
+    struct run *runs;
+    bool stopped;
+};
+
+static void (*const tasks[])(struct task *) = {
+    [JOB__TASK__TRIM] = task_trim,         [JOB__TASK__PURGE] = task_purge,
+    [JOB__TASK__SNAPSHOT] = task_snapshot, [JOB__TASK__SEEK] = task_seek,
+    [JOB__TASK__REDRIVE] = task_redrive,
+};
+
+static void stop(struct run *run, const struct error *err)
+{
+    DL_DELETE(run->task.queue->jobs->runs, run);
+    if (run->done)
+        run->done(run->arg, run->task.progress->moved, err);
+    buffer_clear(&run->task.ids);
+    buffer_clear(&run->task.masks);
+    arena_clear(&run->arena);
+    free(run);
+}
+
+static bool plan_removal(void *arg, struct edit *edit, UNUSED struct error *err)
+{
+    struct run *run = arg;
+    const struct resource *job = catalog_get(edit->catalog, run->task.job_id, NULL);
+    if (job)
+        edit_delete(edit, job->record);
+    return true;
+}
+
+/* The work is done even if its record could not be removed: whoever resumes it will see that. */
+static void on_removed(void *arg, UNUSED int64_t moved, const struct error *err)
+{
+    struct run *run = arg;
+    if (!err && run->task.job->task != JOB__TASK__NONE) {
+        struct redis_command *command = redis_command("UNLINK");
+        redis_add_text(command, job_key(run->task.job_id).text);
+        redis_send(run->task.queue->redis, REDIS_LANE_WORK, command, NULL, NULL);
+    }
+    stop(run, run->result.status != STATUS_OK ? &run->result : NULL);
+}
+
+static void end(struct run *run)
+{
+    edit_submit(run->task.queue, plan_removal, on_removed, run);
+}
+
+static void on_claimed(void *arg, const redisReply *reply, const struct error *err)
+{
+    struct run *run = arg;
+    static const struct error handed_over = {
+        STATUS_UNAVAILABLE, "The work has begun, and will go on without this call."};
+    if (err || reply_is(reply, "taken") || run->task.queue->jobs->stopped) {
+        stop(run, err ? err : &handed_over);
+        return;
+    }
+    struct error unreadable;
+    struct arena arena = {0};
+    const JobProgress *saved = wire_unpack_stored(&job_progress__descriptor, reply_text(reply, 1),
+                                                  reply->element[1]->len, &arena, &unreadable);
+    if (saved) {
+        run->task.progress->next_id = saved->next_id;
+        run->task.progress->last_id = saved->last_id;
+        run->task.progress->moved = saved->moved;
+    }
+    arena_clear(&arena);
+    tasks[run->task.job->task](&run->task);
+}
+
+static void claim(struct run *run)
+{
+    struct queue *queue = run->task.queue;
+    const JobProgress *progress = run->task.progress;
+    struct redis_command *command = redis_script_command(&script_job_claim, 1);
+    redis_add_text(command, job_key(run->task.job_id).text);
+    redis_add_text(command, fleet_name(queue->fleet));
+    redis_add_number(command, CLAIM_TIME);
+    job_progress__pack(progress, redis_add_room(command, job_progress__get_packed_size(progress)));
+    redis_send(queue->redis, REDIS_LANE_WORK, command, on_claimed, run);
+}
+
+static void on_slice_done(struct task *task, bool finished, const struct error *err)
+{
+    struct run *run = CONTAINER_OF(task, struct run, task);
+    if (err && (err->status == STATUS_NOT_FOUND || err->status == STATUS_FAILED_PRECONDITION)) {
+        run->result = *err;
+        end(run);
+    } else if (err) {
+        stop(run, err);
+    } else if (finished) {
+        end(run);
+    } else {
+        claim(run);
+    }
+}
+
+static void on_fenced(void *arg, UNUSED const redisReply *reply, const struct error *err)
+{
+    struct run *run = arg;
+    if (err)
+        run->result = *err;
+    if (--run->fences_left > 0)
+        return;
+    if (run->result.status != STATUS_OK)
+        stop(run, &run->result);
+    else if (run->task.job->task == JOB__TASK__NONE)
+        end(run);
+    else
+        claim(run);
+}
+
+static void fence(struct run *run, uint64_t slot_id)
+{
+    struct queue *queue = run->task.queue;
+    const struct slot *slot = catalog_slot(queue->catalog, slot_id);
+    struct redis_command *command = script_in_slot(queue, &script_fence, slot_id);
+    redis_add_number(command, slot ? slot_replay_time(slot) : 0);
+    redis_send(queue->redis, REDIS_LANE_WORK, command, on_fenced, run);
+}
+
+void jobs_run(struct queue *queue, uint64_t job, edit_done_fn *done, void *arg)
+{
+    const struct resource *resource = catalog_get(queue->catalog, job, NULL);
+    if (!resource) {
+        if (done)
+            done(arg, 0, NULL); /* another worker has finished it already */
+        return;
+    }
+    struct run *run = NEW(struct run);
+    const Job *copy = wire_copy(resource->record->job, &run->arena);
+    run->task = (struct task){queue,
+                              job,
+                              copy->slots[0],
+                              copy,
+                              wire_new(&job_progress__descriptor, &run->arena),
+                              .slice_done = on_slice_done};
+    run->done = done;
+    run->arg = arg;
+    run->fences_left = copy->n_slots;
+    DL_APPEND(queue->jobs->runs, run);
+    for (size_t i = 0; i < copy->n_slots; i++)
+        fence(run, copy->slots[i]);
+}
+
+void jobs_resume(struct queue *queue)
+{
+    struct jobs *jobs = queue->jobs;
+    for (const struct resource *each = catalog_jobs(queue->catalog); each; each = each->next) {
+        struct run *run;
+        uint64_t id = each->record->id;
+        DL_SEARCH_SCALAR(jobs->runs, run, task.job_id, id);
+        if (!run && clock_now() - each->read_at > SECOND && fleet_is_mine(queue->fleet, id))
+            jobs_run(queue, id, NULL, NULL);
+    }
+}
+
+struct jobs *jobs_new(void)
+{
+    return NEW(struct jobs);
+}
+
+void jobs_stop(struct jobs *jobs)
+{
+    jobs->stopped = true;
+}
+
+void jobs_free(struct jobs *jobs)
+{
+    free(jobs);
+}

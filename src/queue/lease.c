@@ -1,0 +1,93 @@
+#include "queue/lease.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "queue/janitor.h"
+#include "queue/script.h"
+#include "telemetry/log.h"
+
+/* A token must fit a Lua number, and 0 is none. */
+#define TOKEN_BITS 52
+
+struct taking {
+    struct queue *queue;
+    struct lease_request request;
+    uint64_t slot, token;
+    struct lease lease;
+    lease_done_fn *done;
+    void *arg;
+};
+
+static struct redis_command *build(void *arg, struct error *err)
+{
+    struct taking *taking = arg;
+    const struct lease_request *request = &taking->request;
+    const struct resource *subscription =
+        catalog_attached(taking->queue->catalog, request->subscription, err);
+    if (!subscription ||
+        (request->messages > 0 && !resource_check_consumer(subscription, request->owner, err)))
+        return NULL;
+    taking->slot = subscription->record->slot;
+    taking->token = random_id() >> (64 - TOKEN_BITS) | 1;
+    taking->lease.asked_at = clock_now();
+
+    struct buffer packed = {0};
+    pack_number(&packed, (int64_t)taking->token);
+    pack_byte(&packed, request->order);
+    pack_word(&packed, (uint32_t)MIN(request->messages, LEASE_MOST_MESSAGES));
+    pack_number(&packed, (int64_t)request->bytes);
+    pack_number(&packed, request->duration);
+    pack_byte(&packed, subscription->record->paused);
+
+    struct redis_command *command = script_with_policy(taking->queue, &script_lease, subscription);
+    script_add_packed(command, &packed);
+    redis_add_text(command, request->owner ? request->owner : "");
+    redis_add_text(command, request->dead_owner ? request->dead_owner : "");
+    return command;
+}
+
+static void finish(void *arg, struct message *messages, size_t count, const struct error *err)
+{
+    struct taking *taking = arg;
+    taking->lease.messages = messages;
+    taking->lease.count = count;
+    taking->done(taking->arg, err ? NULL : &taking->lease, err);
+    free(taking);
+}
+
+static void log_expired(const struct taking *taking, int64_t count)
+{
+    const struct resource *subscription =
+        catalog_get(taking->queue->catalog, taking->request.subscription, NULL);
+    if (count > 0 && subscription)
+        log_warning("messages dropped at the end of their retention",
+                    LOG_TEXT("subscription", subscription->record->name),
+                    LOG_NUMBER("count", count));
+}
+
+static void on_leased(void *arg, const redisReply *reply, const struct error *err)
+{
+    struct taking *taking = arg;
+    struct lease *lease = &taking->lease;
+    if (err || reply_is(reply, "owned")) {
+        lease->other_owner = err ? NULL : reply_text(reply, 1);
+        finish(taking, NULL, 0, err);
+        return;
+    }
+    lease->more_in = reply_delay(reply, 2);
+    janitor_plan(taking->queue->janitor, taking->request.subscription, reply_delay(reply, 3));
+    log_expired(taking, reply_number(reply, 4));
+    lease->backlog = reply_number(reply, 5);
+    lease->last_used = reply_number(reply, 6);
+    lease->now = reply_number(reply, 7);
+    fetch_messages(taking->queue, taking->slot, reply_packed(reply, 1), taking->token, finish,
+                   taking);
+}
+
+void lease_take(struct queue *queue, const struct lease_request *request, lease_done_fn *done,
+                void *arg)
+{
+    struct taking *taking = NEW(struct taking);
+    *taking = (struct taking){.queue = queue, .request = *request, .done = done, .arg = arg};
+    script_run(queue, REDIS_LANE_WORK, build, on_leased, taking);
+}

@@ -1,0 +1,130 @@
+-- The steps of a message's life that more than one script takes. All work on touched records.
+--   ARGV[4]  the subscription's policy, packed
+
+local policy = {}
+policy.ordered, policy.can_dead_letter, policy.max_attempts, policy.minimum_backoff,
+policy.maximum_backoff, policy.retention, policy.seed = struct.unpack('<BBI4dddI4', ARGV[4])
+math.randomseed(policy.seed)
+
+local RETENTION_ENDED = 'retention ended'
+local ANY_TOKEN = -1
+
+-- Ordering keys are singly linked lists in one hash, so that each step costs the same however
+-- many keys or messages there are. A message's link (its batch and index) leads to the next one's;
+-- a key's hash leads to its last message's. Only a list's head is ever WAITING.
+local chains = cached_hash(chains_key, function(link) return link end)
+local relinked = {}
+
+local function link_of(record, index)
+  return record.id .. string.char(index)
+end
+
+local function key_of(record, index)
+  return batches.get(record.id).keys:sub(8 * index + 1, 8 * index + 8)
+end
+
+local function set_link(from, to)
+  chains.values[from], relinked[from] = to, true
+end
+
+local function save_chains()
+  if not next(relinked) then return end
+  local write, erase = gather('HSET', chains_key), gather('HDEL', chains_key)
+  for from in pairs(relinked) do
+    if chains.values[from] then write(from, chains.values[from]) else erase(from) end
+  end
+end
+
+-- The message that a link leads to, as a part of its own.
+local function follow(link)
+  local record, index = touch(records.get(link:sub(1, -2))), link:byte(-1)
+  local mask = lshift(1, index)
+  return record, split(record, find_part(record, mask), mask), index
+end
+
+local function is_exhausted(part)
+  return policy.max_attempts > 0 and part.failures >= policy.max_attempts
+end
+
+local function doom(part)
+  part.state, part.due = DOOMED, now
+end
+
+local function expire(part)
+  part.why = part.why == '' and RETENTION_ENDED or (RETENTION_ENDED .. '; ' .. part.why):sub(1, 255)
+  doom(part)
+end
+
+local function has_expired(part)
+  return part.why:sub(1, #RETENTION_ENDED) == RETENTION_ENDED
+end
+
+-- Puts a part in line for delivery from `due` on, if it may still be delivered.
+local function enqueue(record, part, due)
+  local published = tonumber(record.id)
+  if part.place == FOLLOWER then
+    part.state, part.due = BLOCKED, due
+  elseif is_exhausted(part) then
+    doom(part)
+  elseif published <= sub.expired_to then
+    expire(part)
+  else
+    part.state, part.due, should_wake = WAITING, math.max(due, published), true
+  end
+end
+
+-- Counts a failure at `time`. Each message gets its own jitter, and none is due before `earliest`.
+local function fail(record, part, why, time, earliest)
+  part.failures, part.why = part.failures + 1, why
+  if policy.maximum_backoff == 0 or is_exhausted(part) then
+    return enqueue(record, part, earliest)
+  end
+  for index in indexes(part.mask) do
+    local wait = backoff(policy.minimum_backoff, policy.maximum_backoff, part.failures, math.random())
+    -- Messages that were all told the same time are spread after it.
+    local due = earliest > time + wait and earliest + wait - policy.minimum_backoff or time + wait
+    enqueue(record, split(record, part, lshift(1, index)), due)
+  end
+end
+
+-- A key's head is gone. `token` is that of the lease under which it was acked, if it was: the
+-- next message's ack or lease stands only if it came with that same delivery.
+local function advance(record, index, token)
+  while true do
+    local link = link_of(record, index)
+    local after = chains.get(link)
+    if not after then return set_link(key_of(record, index), false) end
+    set_link(link, false)
+
+    local part
+    record, part, index = follow(after)
+    part.place = HEAD
+    local stands = token == ANY_TOKEN or part.token == ANY_TOKEN or part.token == token
+    if stands and part.state == PULLED then return end
+    if not stands or part.state ~= ACKED then
+      return enqueue(record, part, part.state == BLOCKED and part.due or 0)
+    end
+    part.mask, token, sub.acked = 0, part.token, sub.acked + 1
+  end
+end
+
+-- Ends the part's messages, and adds them to the total named.
+local function finish(record, part, total, token)
+  if part.place == FOLLOWER then
+    part.state, part.token, part.due = ACKED, token, 0
+    return
+  end
+  local mask = part.mask
+  part.mask, sub[total] = 0, sub[total] + count_bits(mask)
+  if part.place == UNORDERED then return end
+  local links = {}
+  for index in indexes(mask) do links[#links + 1] = link_of(record, index) end
+  chains.preload(links)
+  for index in indexes(mask) do advance(record, index, token) end
+end
+
+-- When a lease will lapse or a dead letter is due, once saved.
+local function next_chore()
+  local doomed_can_go = policy.can_dead_letter == 1 or policy.max_attempts == 0
+  return math.min(next_due('leased'), doomed_can_go and next_due('doomed') or math.huge)
+end

@@ -1,0 +1,140 @@
+#!lua flags=allow-oom
+-- Stores batches and queues them for their subscriptions: all of them, or none.
+--
+-- Payloads never pass through Lua. The caller first sets each at STAGED .. n, with an expiry.
+--   ARGV[3]  STAGED
+--   ARGV[4]  the topic's limit in bytes; 0 for its share of Redis; -1 for none
+--   ARGV[5]  the idempotency window in milliseconds
+--   ARGV[6]  the number of batches; a packed description of each follows
+--   then, for each subscription, its ID and a mask of what it gets of each batch
+-- Replies: {'ok', first ID, {position, earlier ID, ...} of the duplicates}, {'stale'},
+-- {'unstaged'}, {'over_limit'}, {'over_share'}
+--include base
+--include topic
+--include batches
+--include record
+
+local staged, limit, window, batch_count = ARGV[3], tonumber(ARGV[4]), ARGV[5], tonumber(ARGV[6])
+local first_subscription = 7 + batch_count
+
+local RECORD_OVERHEAD, SHARE_CHECK_STEP = 250, 65536
+local NO_DIGEST = string.rep('\0', 16)
+
+local incoming, staged_keys, total_count, total_bytes = {}, {}, 0, 0
+for i = 1, batch_count do
+  local count, bytes, audience, keys, delays, digests =
+    struct.unpack('<BI4Bc0Hc0Hc0Hc0', ARGV[6 + i])
+  incoming[i] = {
+    holders = 0, count = count, bytes = bytes, valid = bit.rshift(-1, 32 - count),
+    audience = audience, keys = keys, delays = delays, digests = digests,
+  }
+  staged_keys[i] = staged .. i
+  total_count, total_bytes = total_count + count, total_bytes + bytes
+end
+
+-- A topic may hold twice what Redis has free. So one topic stops at two thirds of the memory, and
+-- the fuller Redis gets, the smaller the backlogs that are refused.
+local function exceeds_share()
+  local held = topic.bytes + RECORD_OVERHEAD * topic.records
+  local wanted = held + total_bytes + RECORD_OVERHEAD * batch_count * (#ARGV - first_subscription + 2)
+  if math.floor(held / SHARE_CHECK_STEP) == math.floor(wanted / SHARE_CHECK_STEP) then
+    return false
+  end
+  local info = redis.call('INFO', 'memory')
+  local function figure(name)
+    return tonumber(info:match('\n' .. name .. ':(%d+)')) or 0
+  end
+  local capacity = figure('maxmemory') > 0 and figure('maxmemory') or figure('total_system_memory')
+  return capacity > 0 and wanted > 2 * (capacity - figure('used_memory'))
+end
+
+local function refusal()
+  if is_stale() then return 'stale' end
+  if batch_count == 0 then return nil end
+  if redis.call('EXISTS', unpack(staged_keys)) < batch_count then return 'unstaged' end
+  if limit > 0 and topic.bytes + total_bytes > limit then return 'over_limit' end
+  if limit == 0 and exceeds_share() then return 'over_share' end
+end
+
+local duplicates = {}
+
+local function drop_duplicates(batch, position)
+  for index = 0, #batch.digests / 16 - 1 do
+    local digest = batch.digests:sub(16 * index + 1, 16 * index + 16)
+    local earlier = digest ~= NO_DIGEST and redis.call('SET', prefix .. 'once:' .. digest,
+      decimal(batch.id + index), 'NX', 'GET', 'PX', window)
+    if earlier then
+      batch.valid = band(batch.valid, bnot(lshift(1, index)))
+      duplicates[#duplicates + 1] = position + index
+      duplicates[#duplicates + 1] = tonumber(earlier)
+    end
+  end
+end
+
+-- Returns true if a consumer of the subscription is asleep.
+local function queue_for(id, masks)
+  local key = subscription_key(id)
+  local write, owe = gather('HSET', key .. ':records'), gather('ZADD', key .. ':owed')
+  local sub, save_sub = open_numbers(key, { 'messages', 'bytes', 'asleep' })
+  local was_asleep = sub.asleep == 1
+  for i, batch in ipairs(incoming) do
+    local mask = band(batch.valid, (struct.unpack('<i4', masks, 4 * i - 3)))
+    if mask ~= 0 then
+      -- Most subscriptions get the same messages, and so the same record.
+      if batch.last_mask ~= mask then
+        local record = fresh_record(batch, mask)
+        batch.last_mask, batch.last_count = mask, count_bits(mask)
+        batch.last_record, batch.weight = encode_record(record), record.weight
+      end
+      write(batch.id, batch.last_record)
+      owe(batch.id, batch.id)
+      batch.holders = batch.holders + 1
+      sub.messages = sub.messages + batch.last_count
+      sub.bytes = sub.bytes + batch.last_count * batch.weight
+      sub.asleep = 0
+    end
+  end
+  save_sub()
+  return was_asleep and sub.asleep == 0
+end
+
+local refused = refusal()
+if refused then
+  for _, key in ipairs(staged_keys) do erase_payload(key) end
+  flush()
+  return { refused }
+end
+
+-- IDs end at the present, so that a message's ID is also a time that has come.
+local first_id = math.max(topic.last_id + 1, now - total_count + 1)
+topic.last_id = first_id - 1
+for _, batch in ipairs(incoming) do
+  batch.id = decimal(topic.last_id + 1)
+  drop_duplicates(batch, topic.last_id + 1 - first_id)
+  topic.last_id = topic.last_id + batch.count
+end
+
+local sleepers = {}
+for i = first_subscription, #ARGV do
+  local id = ARGV[i]:sub(1, 16)
+  if queue_for(id, ARGV[i]:sub(17)) then sleepers[#sleepers + 1] = id end
+end
+
+local index_batch = gather('ZADD', index_key)
+for i, batch in ipairs(incoming) do
+  if batch.valid ~= 0 and is_wanted(batch) then
+    local key = payload_key(batch.id)
+    redis.call('RENAME', staged_keys[i], key)
+    redis.call('PERSIST', key)
+    store_batch(batch)
+    index_batch(batch.id, batch.id)
+    topic.bytes, topic.records = topic.bytes + batch.bytes, topic.records + 1 + batch.holders
+  else
+    erase_payload(staged_keys[i])
+  end
+end
+
+flush()
+save_topic()
+wake(table.concat(sleepers))
+return { 'ok', first_id, duplicates }
