@@ -1,0 +1,28 @@
+/* dispatcher.h - keeps a pusher for each push subscription that falls to this worker. */
+#pragma once
+
+#include "push/trust.h"
+#include "queue/queue.h"
+
+struct dispatcher;
+
+/* What all of the worker's subscriptions may take together. */
+struct dispatcher_budget {
+    int connections;
+    size_t bytes;
+};
+
+/* Borrows `queue` and `trust`. */
+struct dispatcher *dispatcher_new(struct queue *queue, struct trust *trust,
+                                  struct dispatcher_budget budget);
+
+/* The queue must be closed. */
+void dispatcher_free(struct dispatcher *dispatcher);
+
+void dispatcher_stir(struct dispatcher *dispatcher, uint64_t subscription);
+
+/* Cuts off every POST in flight. */
+void dispatcher_abort(struct dispatcher *dispatcher);
+
+/* Whether it has no pusher left, as it comes to once the worker has retired from the fleet. */
+bool dispatcher_is_idle(const struct dispatcher *dispatcher);

@@ -1,0 +1,54 @@
+#include "push/endpoint.h"
+
+#include "base/memory.h"
+
+struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender, const char *url,
+                              int cap)
+{
+    struct endpoint *endpoint = NEW(struct endpoint);
+    endpoint->pusher = pusher;
+    endpoint->url = memory_text(url);
+    endpoint->channel = channel_new(sender, url);
+    window_init(&endpoint->window, cap);
+    return endpoint;
+}
+
+void endpoint_free(struct endpoint *endpoint)
+{
+    channel_free(endpoint->channel);
+    free(endpoint->url);
+    free(endpoint);
+}
+
+/* A reply that on_status makes final is the endpoint doing its job, unless it tells of overload. */
+static bool is_healthy(int status, enum verdict verdict)
+{
+    return verdict != VERDICT_RETRY && status < 500 && status != 429;
+}
+
+enum window_outcome endpoint_health(const struct outcome *outcome, enum verdict verdict)
+{
+    switch (outcome->kind) {
+    case OUTCOME_REPLIED:
+        return is_healthy(outcome->status, verdict) ? WINDOW_SUCCESS : WINDOW_FAILURE;
+    case OUTCOME_TIMED_OUT:
+        return WINDOW_TIMEOUT;
+    case OUTCOME_RESET:
+    case OUTCOME_MALFORMED:
+        return WINDOW_FAILURE;
+    case OUTCOME_NOT_SENT:
+        return WINDOW_WITHDRAWN;
+    default:
+        return WINDOW_UNREACHABLE;
+    }
+}
+
+Limit endpoint_limit(const struct endpoint *endpoint)
+{
+    static const Limit limits[] = {
+        [WINDOW_SLOW_START] = LIMIT__SLOW_START,   [WINDOW_OVERLOADED] = LIMIT__ENDPOINT_OVERLOADED,
+        [WINDOW_DOWN] = LIMIT__ENDPOINT_DOWN,      [WINDOW_CAP] = LIMIT__MAX_IN_FLIGHT,
+        [WINDOW_RETRY_AFTER] = LIMIT__RETRY_AFTER,
+    };
+    return limits[window_limit(&endpoint->window)];
+}

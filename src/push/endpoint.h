@@ -1,0 +1,28 @@
+/* endpoint.h - a URL, its connections and its window. When a subscription gets a new URL, the old
+ * endpoint lives on until its POSTs have ended, and the new one starts slowly. */
+#pragma once
+
+#include "model/operations.pb-c.h"
+#include "model/policy.h"
+#include "push/sender.h"
+#include "push/window.h"
+
+struct endpoint {
+    struct pusher *pusher;
+    char *url;
+    struct channel *channel;
+    struct window window;
+    struct endpoint *next; /* the one that it replaced */
+};
+
+struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender, const char *url,
+                              int cap);
+
+/* Cancels its POSTs, with no callback. */
+void endpoint_free(struct endpoint *endpoint);
+
+/* What an outcome says of the endpoint's health, whatever becomes of the message. */
+enum window_outcome endpoint_health(const struct outcome *outcome, enum verdict verdict);
+
+/* Why its window would hold a message back. */
+Limit endpoint_limit(const struct endpoint *endpoint);

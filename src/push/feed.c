@@ -1,0 +1,208 @@
+#include "push/feed.h"
+
+#include <utlist.h>
+
+#include "base/memory.h"
+#include "base/timer.h"
+#include "push/envelope.h"
+#include "queue/catalog.h"
+#include "queue/fleet.h"
+
+#define MOST_FETCHING 16
+
+/* In bytes: what a fetch asks for, and what it takes to fit any message. */
+#define USUAL_APPETITE MIB
+#define LARGEST_APPETITE (11 * MIB)
+#define MOST_STOCK (2 * MIB)
+
+#define WAIT_FOR_BUDGET (50 * MILLISECOND)
+#define WAIT_AFTER_ERROR (250 * MILLISECOND)
+#define WAIT_FOR_OWNER (500 * MILLISECOND)
+
+void feed_init(struct feed *feed, struct ledger *ledger, struct feed_turns *turns)
+{
+    *feed = (struct feed){.ledger = ledger, .turns = turns, .appetite = USUAL_APPETITE};
+}
+
+static void stop_waiting(struct feed *feed)
+{
+    if (feed->is_waiting_for_turn)
+        DL_DELETE(feed->turns->waiting, feed);
+    feed->is_waiting_for_turn = false;
+}
+
+void feed_destroy(struct feed *feed)
+{
+    stop_waiting(feed);
+    feed_empty(feed);
+    free(feed->other_owner);
+}
+
+void feed_stir(struct feed *feed)
+{
+    feed->more_at = 0;
+    feed->was_stirred = true;
+}
+
+static struct parcel **list_of(struct feed *feed, const struct parcel *parcel)
+{
+    return parcel->attempt.attempt > 1 ? &feed->retries : &feed->fresh;
+}
+
+void feed_take(struct feed *feed, struct parcel *parcel)
+{
+    DL_DELETE(*list_of(feed, parcel), parcel);
+    feed->count--;
+    feed->bytes -= parcel->size;
+}
+
+/* Gives back those leased up to `time`. Returns when the oldest of the others was. */
+static micros give_back(struct feed *feed, micros time)
+{
+    micros oldest = NEVER;
+    struct parcel **lists[] = {&feed->retries, &feed->fresh};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        struct parcel *parcel;
+        while ((parcel = *lists[i]) && parcel->leased_at <= time) {
+            feed_take(feed, parcel);
+            ledger_close(feed->ledger, parcel, SETTLE_RELEASE, 0, NULL);
+            ledger_hurry(feed->ledger);
+        }
+        if (parcel)
+            oldest = MIN(oldest, parcel->leased_at);
+    }
+    return oldest;
+}
+
+micros feed_drop_stale(struct feed *feed, micros now)
+{
+    micros oldest = give_back(feed, now - PARCEL_STALE);
+    return oldest == NEVER ? NEVER : oldest + PARCEL_STALE;
+}
+
+void feed_empty(struct feed *feed)
+{
+    give_back(feed, NEVER);
+    feed->was_emptied = true;
+    feed->lacks_budget = false;
+}
+
+/* Returns the size of the largest. */
+static size_t stock(struct feed *feed, const Subscription *subscription, const struct lease *lease)
+{
+    const DeadLetterPolicy *policy = subscription->dead_letter_policy;
+    size_t largest = 0;
+    for (size_t i = 0; i < lease->count; i++) {
+        const struct message *message = &lease->messages[i];
+        int attempt = message->failures + 1;
+        struct parcel *parcel = NEW(struct parcel);
+        parcel->claim = message->claim;
+        parcel->message_id = message->id;
+        parcel->attempt =
+            (struct window_message){attempt, policy && attempt >= policy->max_delivery_attempts};
+        parcel->leased_at = lease->asked_at;
+        envelope_write(subscription, message, &parcel->body);
+        parcel->size = parcel->body.capacity;
+
+        ledger_admit(feed->ledger, parcel);
+        DL_APPEND(*list_of(feed, parcel), parcel);
+        feed->count++;
+        feed->bytes += parcel->size;
+        largest = MAX(largest, parcel->size);
+    }
+    return largest;
+}
+
+static void note_other_owner(struct feed *feed, const char *name, micros now)
+{
+    if (name && feed->other_owner && strcmp(name, feed->other_owner) == 0)
+        return;
+    free(feed->other_owner);
+    feed->other_owner = name ? memory_text(name) : NULL;
+    feed->other_owner_since = now;
+}
+
+/* Returns how long to wait before the next fetch. */
+static micros accept_lease(struct feed *feed, const struct lease *lease, micros now)
+{
+    struct ledger *ledger = feed->ledger;
+    const struct resource *subscription =
+        catalog_get(ledger->queue->catalog, ledger->subscription, NULL);
+    note_other_owner(feed, lease->other_owner, now);
+    if (lease->other_owner || !subscription)
+        return WAIT_FOR_OWNER;
+
+    size_t largest = stock(feed, subscription->record->subscription, lease);
+    if (feed->was_emptied)
+        feed_empty(feed);
+
+    /* Nothing, though there is more: the next message may be larger than was asked for. */
+    bool starved = lease->count == 0 && lease->more_in == 0;
+    feed->lacks_budget = starved && feed->reserved < feed->appetite;
+    feed->appetite =
+        starved ? LARGEST_APPETITE : MIN(MAX(2 * largest, USUAL_APPETITE), LARGEST_APPETITE);
+    return feed->lacks_budget ? WAIT_FOR_BUDGET : feed->was_stirred ? 0 : lease->more_in;
+}
+
+static void on_leased(void *arg, const struct lease *lease, const struct error *err)
+{
+    struct feed *feed = arg;
+    struct feed_turns *turns = feed->turns;
+    micros now = clock_now();
+    feed->is_fetching = false;
+    feed->ledger->budget->used -= feed->reserved;
+    micros wait = err ? WAIT_AFTER_ERROR : accept_lease(feed, lease, now);
+    feed->more_at = wait == NEVER ? NEVER : now + wait;
+
+    /* Those that waited go first. Not all of them may still want their turn. */
+    turns->fetching--;
+    for (int i = 0; turns->waiting && (turns->fetching == 0 || i < 2); i++) {
+        timer_soon(turns->waiting->ledger->progress);
+        stop_waiting(turns->waiting);
+    }
+    timer_soon(feed->ledger->progress);
+}
+
+/* A subscription may take more only while it holds less than remains free. */
+static size_t allowance(const struct ledger *ledger)
+{
+    size_t taken = ledger->budget->used + ledger->bytes;
+    return taken < ledger->budget->total ? (ledger->budget->total - taken) / 2 : 0;
+}
+
+micros feed_fetch(struct feed *feed, enum lease_order order, size_t count, micros now)
+{
+    struct ledger *ledger = feed->ledger;
+    if (feed->is_fetching || feed->is_waiting_for_turn || feed->bytes >= MOST_STOCK ||
+        ledger_is_behind(ledger))
+        return NEVER;
+    if (now < feed->more_at)
+        return feed->more_at;
+    if (feed->turns->fetching >= MOST_FETCHING) {
+        feed->is_waiting_for_turn = true;
+        DL_APPEND(feed->turns->waiting, feed);
+        return NEVER;
+    }
+
+    feed->is_fetching = true;
+    feed->was_stirred = feed->was_emptied = false;
+    feed->reserved = MIN(feed->appetite, allowance(ledger));
+    ledger->budget->used += feed->reserved;
+    feed->turns->fetching++;
+
+    const struct fleet *fleet = ledger->queue->fleet;
+    bool owner_is_dead =
+        feed->other_owner && fleet_has_lost(fleet, feed->other_owner, feed->other_owner_since);
+    struct lease_request request = {
+        .subscription = ledger->subscription,
+        .messages = count,
+        .bytes = feed->reserved,
+        .duration = PARCEL_LEASE,
+        .order = order,
+        .owner = fleet_name(fleet),
+        .dead_owner = owner_is_dead ? feed->other_owner : NULL,
+    };
+    ledger_flush(ledger); /* the two share a sync */
+    lease_take(ledger->queue, &request, on_leased, feed);
+    return NEVER;
+}

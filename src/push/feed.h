@@ -1,0 +1,50 @@
+/* feed.h - a push subscription's stock of leased messages, fetched a little ahead of need so that
+ * Redis works in batches and a free slot never waits for it. */
+#pragma once
+
+#include "push/ledger.h"
+#include "queue/lease.h"
+
+/* A worker's feeds take turns at Redis, so that none waits long behind the others. */
+struct feed_turns {
+    int fetching;
+    struct feed *waiting;
+};
+
+struct feed {
+    struct ledger *ledger;
+    struct feed_turns *turns;
+
+    struct parcel *retries, *fresh;
+    size_t count, bytes;
+
+    micros more_at; /* when Redis will have more, as far as is known */
+    bool is_fetching, is_waiting_for_turn, was_stirred, was_emptied, lacks_budget;
+    size_t appetite, reserved; /* bytes */
+
+    char *other_owner; /* who last stood in the way, and since when */
+    micros other_owner_since;
+
+    struct feed *prev, *next;
+};
+
+/* Fires the ledger's `progress` whenever there may be reason to look again. */
+void feed_init(struct feed *feed, struct ledger *ledger, struct feed_turns *turns);
+
+/* It must not be fetching. */
+void feed_destroy(struct feed *feed);
+
+/* Redis may have more than was known. */
+void feed_stir(struct feed *feed);
+
+/* Fetches up to `count` more if it can. Returns when to ask again, unless told sooner. */
+micros feed_fetch(struct feed *feed, enum lease_order order, size_t count, micros now);
+
+/* Takes it out of the stock. */
+void feed_take(struct feed *feed, struct parcel *parcel);
+
+/* Gives back what has waited too long. Returns when the next will have. */
+micros feed_drop_stale(struct feed *feed, micros now);
+
+/* Gives back all the stock, and what is being fetched. */
+void feed_empty(struct feed *feed);

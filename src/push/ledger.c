@@ -1,0 +1,126 @@
+#include "push/ledger.h"
+
+#include <utlist.h>
+
+#include "base/memory.h"
+#include "base/timer.h"
+
+#define LINGER (10 * MILLISECOND)
+#define RETRY_DELAY (200 * MILLISECOND)
+#define RENEWAL_INTERVAL SECOND
+
+static void on_settled(void *arg, const struct error *err)
+{
+    struct ledger *ledger = arg;
+    ledger->is_sending = false;
+    if (err && err->status != STATUS_NOT_FOUND && err->status != STATUS_FAILED_PRECONDITION) {
+        timer_set(ledger->flush, RETRY_DELAY);
+        return;
+    }
+    settlement_clear(&ledger->sending);
+    if (ledger->is_overdue)
+        ledger_flush(ledger);
+    timer_soon(ledger->progress);
+}
+
+void ledger_flush(struct ledger *ledger)
+{
+    ledger->is_overdue = ledger->is_sending || ledger->sending.count > 0;
+    if (ledger->is_sending)
+        return;
+    if (ledger->sending.count == 0) {
+        ledger->sending = ledger->pending;
+        ledger->pending = (struct settlement){0};
+    }
+    if (ledger->sending.count == 0)
+        return;
+    timer_set(ledger->flush, NEVER);
+    ledger->is_sending = true;
+    settlement_send(ledger->queue, ledger->subscription, &ledger->sending, on_settled, ledger);
+}
+
+static void on_flush(void *arg)
+{
+    ledger_flush(arg);
+}
+
+void ledger_hurry(struct ledger *ledger)
+{
+    if (!ledger_is_behind(ledger))
+        timer_soon(ledger->flush);
+}
+
+static void renew(void *arg)
+{
+    struct ledger *ledger = arg;
+    micros now = clock_now();
+    if (ledger->in_flight)
+        timer_set(ledger->renewal, RENEWAL_INTERVAL);
+    if (ledger_is_behind(ledger))
+        return;
+    for (struct parcel *parcel = ledger->in_flight; parcel; parcel = parcel->next) {
+        if (now - parcel->leased_at >= PARCEL_STALE) {
+            settlement_add(&ledger->pending, SETTLE_EXTEND, parcel->claim, PARCEL_LEASE, NULL);
+            parcel->leased_at = now;
+        }
+    }
+    ledger_flush(ledger);
+}
+
+void ledger_init(struct ledger *ledger, struct queue *queue, uint64_t subscription,
+                 struct byte_budget *budget, struct timer *progress)
+{
+    *ledger = (struct ledger){
+        .queue = queue,
+        .subscription = subscription,
+        .budget = budget,
+        .flush = timer_new(queue->base, on_flush, ledger),
+        .renewal = timer_new(queue->base, renew, ledger),
+        .progress = progress,
+    };
+}
+
+void ledger_destroy(struct ledger *ledger)
+{
+    settlement_clear(&ledger->pending);
+    settlement_clear(&ledger->sending);
+    timer_free(ledger->flush);
+    timer_free(ledger->renewal);
+}
+
+void ledger_admit(struct ledger *ledger, const struct parcel *parcel)
+{
+    ledger->bytes += parcel->size;
+    ledger->budget->used += parcel->size;
+}
+
+void ledger_launch(struct ledger *ledger, struct parcel *parcel)
+{
+    if (!ledger->in_flight)
+        timer_set_sooner(ledger->renewal, RENEWAL_INTERVAL);
+    DL_APPEND(ledger->in_flight, parcel);
+}
+
+void ledger_close(struct ledger *ledger, struct parcel *parcel, enum settle_action action,
+                  micros delay, const char *why)
+{
+    if (ledger->pending.count == 0)
+        timer_set_sooner(ledger->flush, LINGER);
+    settlement_add(&ledger->pending, action, parcel->claim, delay, why);
+    if (parcel->endpoint)
+        DL_DELETE(ledger->in_flight, parcel);
+    ledger->bytes -= parcel->size;
+    ledger->budget->used -= parcel->size;
+    buffer_clear(&parcel->body);
+    free(parcel);
+}
+
+bool ledger_is_behind(const struct ledger *ledger)
+{
+    return ledger->sending.count > 0 && !ledger->is_sending;
+}
+
+bool ledger_is_settled(const struct ledger *ledger)
+{
+    return !ledger->in_flight && ledger->pending.count == 0 && ledger->sending.count == 0;
+}

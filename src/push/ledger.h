@@ -1,0 +1,51 @@
+/* ledger.h - a push subscription's open leases: it keeps them alive, and tells Redis how each
+ * ended. What Redis has not confirmed is sent again, so an outage forgets no ack. */
+#pragma once
+
+#include "push/parcel.h"
+#include "queue/settle.h"
+
+/* Memory for messages, shared by a worker's subscriptions. */
+struct byte_budget {
+    size_t total, used;
+};
+
+struct ledger {
+    struct queue *queue;
+    uint64_t subscription;
+    struct byte_budget *budget;
+    size_t bytes; /* of its parcels, in stock or in flight */
+
+    struct parcel *in_flight;
+    struct settlement pending, sending;
+    bool is_sending, is_overdue;
+    struct timer *flush, *renewal;
+
+    struct timer *progress; /* borrowed: fired when Redis has confirmed something */
+};
+
+void ledger_init(struct ledger *ledger, struct queue *queue, uint64_t subscription,
+                 struct byte_budget *budget, struct timer *progress);
+
+/* Nothing may be in flight or sending. */
+void ledger_destroy(struct ledger *ledger);
+
+/* Counts a new parcel's bytes. */
+void ledger_admit(struct ledger *ledger, const struct parcel *parcel);
+
+/* Takes a parcel whose POST is starting. */
+void ledger_launch(struct ledger *ledger, struct parcel *parcel);
+
+/* Ends a parcel's lease and frees it. One from the stock must be out of its list. */
+void ledger_close(struct ledger *ledger, struct parcel *parcel, enum settle_action action,
+                  micros delay, const char *why);
+
+/* Steps wait a few milliseconds for company, since each write costs Redis a sync. This ends the
+ * wait, at once or with the loop's turn. */
+void ledger_flush(struct ledger *ledger);
+void ledger_hurry(struct ledger *ledger);
+
+/* Whether Redis has failed to confirm something. Leasing then could fetch an acked message. */
+bool ledger_is_behind(const struct ledger *ledger);
+
+bool ledger_is_settled(const struct ledger *ledger);

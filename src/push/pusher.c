@@ -1,0 +1,337 @@
+#include "push/pusher.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+#include "base/timer.h"
+#include "model/validate.h"
+#include "push/endpoint.h"
+#include "push/pacer.h"
+#include "push/reporter.h"
+#include "queue/catalog.h"
+#include "queue/fleet.h"
+
+/* After these many POSTs, other subscriptions get their turn. */
+#define TURN 64
+
+/* The stock holds about what was sent in this much time, within these bounds. */
+#define LOOKAHEAD (100 * MILLISECOND)
+#define LEAST_AHEAD 2
+#define MOST_AHEAD 512
+
+#define WAIT_AFTER_NOT_SENT (5 * MILLISECOND)
+
+struct pusher {
+    struct push_commons *commons;
+    uint64_t subscription;
+    struct timer *pump;
+
+    struct ledger ledger;
+    struct feed feed;
+    struct reporter reporter;
+    struct pacer pacer;
+    struct endpoint *endpoint; /* NULL until there is something to send */
+
+    bool was_stirred, is_mine, has_resigned;
+    micros settings_updated;
+    enum window_preference preference; /* that the stock was fetched by */
+    micros rest_until;
+    double recently_sent;
+    micros counted_at;
+};
+
+/* Why sending stopped, and when it may go on without further news. */
+struct halt {
+    Limit limit;
+    micros until;
+};
+
+static const struct resource *resource_of(const struct pusher *pusher)
+{
+    return catalog_attached(pusher->commons->queue->catalog, pusher->subscription, NULL);
+}
+
+static int max_in_flight(const Subscription *settings)
+{
+    int cap = settings->delivery ? settings->delivery->max_in_flight : 0;
+    return cap > 0 ? cap : DEFAULT_MAX_IN_FLIGHT;
+}
+
+static void conclude(struct pusher *pusher, struct parcel *parcel, const struct outcome *outcome)
+{
+    static const enum settle_action actions[] = {[VERDICT_ACK] = SETTLE_ACK,
+                                                 [VERDICT_RETRY] = SETTLE_FAIL,
+                                                 [VERDICT_DEAD_LETTER] = SETTLE_REJECT};
+    const struct resource *resource = resource_of(pusher);
+    micros now = clock_now();
+    if (!resource || outcome->kind == OUTCOME_NOT_SENT) {
+        window_finish(&parcel->endpoint->window, parcel->ticket, WINDOW_WITHDRAWN, 0, now);
+        ledger_close(&pusher->ledger, parcel, SETTLE_RELEASE, 0, NULL);
+        pusher->rest_until = now + WAIT_AFTER_NOT_SENT;
+        return;
+    }
+    const Subscription *settings = resource->record->subscription;
+    enum verdict verdict =
+        policy_verdict(settings, outcome->status, outcome->kind == OUTCOME_TIMED_OUT);
+    window_finish(&parcel->endpoint->window, parcel->ticket, endpoint_health(outcome, verdict),
+                  outcome->retry_after, now);
+    reporter_note_attempt(&pusher->reporter, settings, parcel, outcome, verdict, now);
+
+    bool acked = verdict == VERDICT_ACK;
+    ledger_close(&pusher->ledger, parcel, actions[verdict], acked ? 0 : outcome->retry_after,
+                 acked ? NULL : outcome->reason);
+    /* With nothing else to send, a retry or the key's next message is waiting on this. */
+    if (pusher->feed.count == 0 && (!acked || settings->enable_message_ordering))
+        ledger_hurry(&pusher->ledger);
+}
+
+static void on_outcome(void *arg, const struct outcome *outcome)
+{
+    struct parcel *parcel = arg;
+    struct pusher *pusher = parcel->endpoint->pusher;
+    conclude(pusher, parcel, outcome);
+    timer_soon(pusher->pump);
+}
+
+static void on_room(void *arg)
+{
+    struct pusher *pusher = arg;
+    timer_soon(pusher->pump);
+}
+
+static void launch(struct pusher *pusher, const Subscription *settings, struct parcel *parcel,
+                   micros now)
+{
+    struct endpoint *endpoint = pusher->endpoint;
+    feed_take(&pusher->feed, parcel);
+    parcel->endpoint = endpoint;
+    parcel->sent_at = now;
+    parcel->ticket = window_send(&endpoint->window, parcel->attempt, now);
+    pacer_send(&pusher->pacer, now);
+    pusher->recently_sent++;
+    ledger_launch(&pusher->ledger, parcel);
+    channel_post(endpoint->channel, &parcel->body, settings->ack_deadline_seconds * SECOND,
+                 on_outcome, parcel);
+}
+
+static struct parcel *choose(struct pusher *pusher, micros now)
+{
+    struct feed *feed = &pusher->feed;
+    bool retries_first = pusher->preference == WINDOW_RETRIES_FIRST;
+    struct parcel *choices[] = {retries_first ? feed->retries : feed->fresh,
+                                retries_first ? feed->fresh : feed->retries};
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        if (choices[i] && window_admits(&pusher->endpoint->window, choices[i]->attempt, now))
+            return choices[i];
+    return NULL;
+}
+
+/* Returns false if the stock was fetched for another preference, and so has been given back. */
+static bool follow_preference(struct pusher *pusher)
+{
+    enum window_preference preference = window_preference(&pusher->endpoint->window);
+    if (preference == pusher->preference)
+        return true;
+    pusher->preference = preference;
+    feed_empty(&pusher->feed);
+    feed_stir(&pusher->feed);
+    return false;
+}
+
+static struct halt send_stock(struct pusher *pusher, const Subscription *settings)
+{
+    if (!pusher->endpoint && pusher->feed.count > 0)
+        pusher->endpoint =
+            endpoint_new(pusher, pusher->commons->sender, settings->push_config->push_endpoint,
+                         max_in_flight(settings));
+    struct endpoint *endpoint = pusher->endpoint;
+
+    for (int sent = 0; endpoint && follow_preference(pusher) && pusher->feed.count > 0; sent++) {
+        micros now = clock_now();
+        if (sent == TURN || now < pusher->rest_until)
+            return (struct halt){pusher->reporter.current.limited_by, MAX(now, pusher->rest_until)};
+        if (now < pacer_ready_at(&pusher->pacer))
+            return (struct halt){LIMIT__MAX_PER_SECOND, pacer_ready_at(&pusher->pacer)};
+        struct parcel *parcel = choose(pusher, now);
+        if (!parcel)
+            return (struct halt){endpoint_limit(endpoint), window_wake_at(&endpoint->window, now)};
+        if (!channel_has_room(endpoint->channel)) {
+            channel_wait_for_room(endpoint->channel, on_room, pusher);
+            return (struct halt){LIMIT__GATEWAY_BUDGET, NEVER};
+        }
+        launch(pusher, settings, parcel, now);
+    }
+    return (struct halt){pusher->feed.lacks_budget ? LIMIT__GATEWAY_BUDGET : LIMIT__NOTHING_TO_SEND,
+                         NEVER};
+}
+
+/* Returns when to look again. */
+static micros restock(struct pusher *pusher, struct halt halt, micros now)
+{
+    struct feed *feed = &pusher->feed;
+    pusher->recently_sent *= exp((double)(pusher->counted_at - now) / LOOKAHEAD);
+    pusher->counted_at = now;
+
+    if (pusher->preference == WINDOW_NEWEST_FRESH_FIRST)
+        return feed->fresh || feed->count >= LEAST_AHEAD
+                   ? NEVER
+                   : feed_fetch(feed, LEASE_NEWEST_FIRST, 1, now);
+
+    size_t ahead = (size_t)MIN(MAX(pusher->recently_sent, LEAST_AHEAD), MOST_AHEAD), vacant = 0;
+    const struct window *window = pusher->endpoint ? &pusher->endpoint->window : NULL;
+    if (window && halt.limit == LIMIT__NOTHING_TO_SEND)
+        vacant = (size_t)MAX(window_size(window) - window_in_flight(window), 0);
+
+    bool retries_first = pusher->preference == WINDOW_RETRIES_FIRST;
+    if (feed->count <= ahead / 2)
+        return feed_fetch(feed, retries_first ? LEASE_RETRIES_FIRST : LEASE_OLDEST_FIRST,
+                          vacant + ahead - feed->count, now);
+    /* The window may take a fresh message where it holds the retries back. */
+    if (!feed->fresh && feed->count <= ahead)
+        return feed_fetch(feed, LEASE_OLDEST_FIRST, ahead, now);
+    return NEVER;
+}
+
+static void report(struct pusher *pusher, struct halt halt)
+{
+    int in_flight = 0;
+    for (const struct endpoint *each = pusher->endpoint; each; each = each->next)
+        in_flight += window_in_flight(&each->window);
+    Limit limit = endpoint_limit(pusher->endpoint);
+    bool is_stopped = limit == LIMIT__ENDPOINT_DOWN || limit == LIMIT__RETRY_AFTER;
+    reporter_note_state(&pusher->reporter, is_stopped ? limit : halt.limit,
+                        window_size(&pusher->endpoint->window), in_flight, halt.until);
+}
+
+static void drop_old_endpoints(struct pusher *pusher)
+{
+    for (struct endpoint **link = &pusher->endpoint->next, *old; (old = *link);) {
+        if (window_in_flight(&old->window) > 0) {
+            link = &old->next;
+        } else {
+            *link = old->next;
+            endpoint_free(old);
+        }
+    }
+}
+
+static void take_settings(struct pusher *pusher, const Subscription *settings)
+{
+    feed_empty(&pusher->feed);
+    pacer_set_rate(&pusher->pacer, settings->delivery ? settings->delivery->max_per_second : 0);
+    struct endpoint *old = pusher->endpoint;
+    const char *url = settings->push_config->push_endpoint;
+    if (old && strcmp(old->url, url) != 0) {
+        pusher->endpoint =
+            endpoint_new(pusher, pusher->commons->sender, url, max_in_flight(settings));
+        pusher->endpoint->next = old;
+    } else if (old) {
+        window_set_cap(&old->window, max_in_flight(settings));
+    }
+}
+
+/* The subscription is another worker's now, or nobody's. Ownership is given up last, so that the
+ * next owner's POSTs never overlap ours. */
+static void wind_down(struct pusher *pusher, bool is_gone)
+{
+    feed_empty(&pusher->feed);
+    if (is_gone)
+        pusher_abort(pusher);
+    if (!ledger_is_behind(&pusher->ledger) && !pusher->ledger.in_flight)
+        ledger_flush(&pusher->ledger);
+    if (pusher->feed.is_fetching || pusher->reporter.is_writing ||
+        !ledger_is_settled(&pusher->ledger))
+        return;
+    if (pusher->has_resigned || is_gone) {
+        pusher->commons->finished(pusher->commons, pusher->subscription);
+        return;
+    }
+    pusher->has_resigned = true;
+    reporter_resign(&pusher->reporter);
+}
+
+static void pump(void *arg)
+{
+    struct pusher *pusher = arg;
+    struct queue *queue = pusher->commons->queue;
+    const struct resource *resource = resource_of(pusher);
+    if (pusher->was_stirred)
+        pusher->is_mine = fleet_is_mine(queue->fleet, pusher->subscription);
+    pusher->was_stirred = false;
+    if (!resource || !resource_pushes(resource) || !pusher->is_mine) {
+        wind_down(pusher, !resource);
+        return;
+    }
+    pusher->has_resigned = false;
+
+    const Record *record = resource->record;
+    if (record->updated != pusher->settings_updated)
+        take_settings(pusher, record->subscription);
+    pusher->settings_updated = record->updated;
+
+    micros now = clock_now(), wake_at = NEVER;
+    struct halt halt = {LIMIT__NOTHING_TO_SEND, NEVER};
+    if (record->paused || !fleet_is_alive(queue->fleet, now) ||
+        catalog_is_busy(queue->catalog, record->id, JOB__TASK__SEEK)) {
+        feed_empty(&pusher->feed);
+    } else {
+        micros stale_at = feed_drop_stale(&pusher->feed, now);
+        halt = send_stock(pusher, record->subscription);
+        micros fetch_at = restock(pusher, halt, now);
+        wake_at = MIN(MIN(stale_at, fetch_at), halt.until);
+    }
+    if (pusher->endpoint) {
+        drop_old_endpoints(pusher);
+        report(pusher, halt);
+    }
+    timer_set(pusher->pump, wake_at == NEVER ? NEVER : wake_at - clock_now());
+}
+
+struct pusher *pusher_new(struct push_commons *commons, uint64_t subscription)
+{
+    struct pusher *pusher = NEW(struct pusher);
+    pusher->commons = commons;
+    pusher->subscription = subscription;
+    pusher->pump = timer_new(commons->queue->base, pump, pusher);
+    ledger_init(&pusher->ledger, commons->queue, subscription, &commons->budget, pusher->pump);
+    feed_init(&pusher->feed, &pusher->ledger, &commons->turns);
+    reporter_init(&pusher->reporter, commons->queue, subscription, pusher->pump);
+    return pusher;
+}
+
+void pusher_stir(struct pusher *pusher)
+{
+    pusher->was_stirred = true;
+    feed_stir(&pusher->feed);
+    timer_soon(pusher->pump);
+}
+
+/* The endpoint may have acted on a POST that is cut off. Where the operator has said that a timeout
+ * must not be retried, neither is this. */
+void pusher_abort(struct pusher *pusher)
+{
+    const struct resource *resource = resource_of(pusher);
+    bool is_final =
+        resource && policy_verdict(resource->record->subscription, 0, true) != VERDICT_RETRY;
+    struct outcome outcome =
+        outcome_failure(is_final ? OUTCOME_TIMED_OUT : OUTCOME_NOT_SENT, "the gateway shut down");
+    if (pusher->ledger.in_flight)
+        timer_soon(pusher->pump);
+    while (pusher->ledger.in_flight)
+        conclude(pusher, pusher->ledger.in_flight, &outcome);
+
+    for (struct endpoint *endpoint; (endpoint = pusher->endpoint);) {
+        pusher->endpoint = endpoint->next;
+        endpoint_free(endpoint);
+    }
+}
+
+void pusher_free(struct pusher *pusher)
+{
+    pusher_abort(pusher);
+    feed_destroy(&pusher->feed);
+    ledger_destroy(&pusher->ledger);
+    reporter_destroy(&pusher->reporter);
+    timer_free(pusher->pump);
+    free(pusher);
+}

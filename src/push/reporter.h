@@ -1,0 +1,39 @@
+/* reporter.h - tells Redis and the log how a push subscription is doing, a few times a second at
+ * most. All of it may be lost without harm to any message. */
+#pragma once
+
+#include "model/policy.h"
+#include "push/outcome.h"
+#include "push/parcel.h"
+#include "queue/history.h"
+
+struct reporter {
+    struct queue *queue;
+    uint64_t subscription;
+    struct timer *timer;
+    struct timer *progress; /* borrowed: fired when a write has ended */
+
+    Report current, written;
+    struct history history;
+    bool is_planned, is_writing;
+
+    char failure[sizeof(((struct outcome *)0)->reason)]; /* how the latest attempt failed */
+    micros logged_at;
+};
+
+void reporter_init(struct reporter *reporter, struct queue *queue, uint64_t subscription,
+                   struct timer *progress);
+
+/* It must not be writing. */
+void reporter_destroy(struct reporter *reporter);
+
+void reporter_note_attempt(struct reporter *reporter, const Subscription *subscription,
+                           const struct parcel *parcel, const struct outcome *outcome,
+                           enum verdict verdict, micros now);
+
+/* `next_attempt` is on clock_now(), or NEVER. */
+void reporter_note_state(struct reporter *reporter, Limit limit, int window, int in_flight,
+                         micros next_attempt);
+
+/* Writes what is left, and gives up the subscription for another worker to take. */
+void reporter_resign(struct reporter *reporter);
