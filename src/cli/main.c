@@ -1,7 +1,70 @@
+/* main.c - the command line. */
+#include <getopt.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
-int main(void)
+#include "base/macros.h"
+#include "cli/check.h"
+#include "cli/serve.h"
+
+#define EXIT_USAGE 2
+
+static const struct {
+    const char *name;
+    int (*run)(const char *config_path);
+} commands[] = {{"serve", serve_command}, {"check", check_command}};
+
+static const char usage[] =
+    "Usage: penstock COMMAND [--config FILE]\n"
+    "\n"
+    "Commands:\n"
+    "  serve   Run the gateway. With no file it listens on 127.0.0.1:8085.\n"
+    "          SIGHUP reloads the file; SIGTERM stops gracefully.\n"
+    "  check   Validate a configuration file, without Redis.\n"
+    "\n"
+    "Options:\n"
+    "  -c, --config FILE   The YAML configuration\n"
+    "  -h, --help          Show this text\n"
+    "      --version       Show the version\n";
+
+static int refuse(const char *problem, const char *word)
 {
-    puts("penstock " PENSTOCK_VERSION);
-    return 0;
+    fprintf(stderr, "penstock: %s%s\n\n%s", problem, word, usage);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"config", required_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
+        {0},
+    };
+    const char *config_path = NULL;
+    for (int option; (option = getopt_long(argc, argv, ":c:h", options, NULL)) != -1;) {
+        switch (option) {
+        case 'c':
+            config_path = optarg;
+            break;
+        case 'h':
+            fputs(usage, stdout);
+            return EXIT_SUCCESS;
+        case 'v':
+            puts("penstock " PENSTOCK_VERSION);
+            return EXIT_SUCCESS;
+        default:
+            return refuse(option == ':' ? "a value is missing after " : "unknown option ",
+                          argv[optind - 1]);
+        }
+    }
+    if (optind == argc)
+        return refuse("a command is missing", "");
+    if (optind + 1 < argc)
+        return refuse("unexpected argument ", argv[optind + 1]);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(argv[optind], commands[i].name) == 0)
+            return commands[i].run(config_path);
+    return refuse("unknown command ", argv[optind]);
 }

@@ -236,6 +236,35 @@ struct config *config_load(const char *path, struct error *err)
     return NULL;
 }
 
+static bool differ(const char *left, const char *right)
+{
+    return left && right ? strcmp(left, right) != 0 : left != right;
+}
+
+bool config_check_reloadable(const struct config *running, const struct config *loaded,
+                             struct error *err)
+{
+    const struct {
+        const char *key;
+        bool changed;
+    } settings[] = {
+        {"listen", differ(running->listen, loaded->listen)},
+        {"data_dir", differ(running->data_dir, loaded->data_dir)},
+        {"workers", running->workers != loaded->workers},
+        {"redis.url", differ(running->redis_url, loaded->redis_url)},
+        {"redis.accept_durability",
+         running->redis_accept_durability != loaded->redis_accept_durability},
+        {"redis.ca_file", differ(running->redis_ca_file, loaded->redis_ca_file)},
+        {"redis.max_memory", running->redis_max_memory != loaded->redis_max_memory},
+        {"egress.ca_file", differ(running->egress_ca_file, loaded->egress_ca_file)},
+    };
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (settings[i].changed)
+            return error_set(err, STATUS_FAILED_PRECONDITION, "a change to %s needs a restart",
+                             settings[i].key);
+    return true;
+}
+
 void config_free(struct config *config)
 {
     if (!config)

@@ -41,5 +41,9 @@ struct config {
  * with "FILE:LINE: " and holds no text that came from a reference. */
 struct config *config_load(const char *path, struct error *err);
 
+/* Refuses a change to a setting that only a restart can honour. */
+bool config_check_reloadable(const struct config *running, const struct config *loaded,
+                             struct error *err);
+
 /* Accepts NULL. */
 void config_free(struct config *config);

@@ -1,0 +1,202 @@
+/* insight.c - the methods that only look: :status, :attempts and :peek. */
+#include "api/diagnosis.h"
+#include "api/handlers.h"
+#include "api/page.h"
+#include "base/text.h"
+#include "model/requests.pb-c.h"
+#include "model/times.h"
+#include "model/wire.h"
+#include "queue/batching.h"
+
+#define RECENT_FAILURES 10
+
+/* Statuses being read, for one call. */
+struct survey {
+    struct call *call;
+    ListStatusesResponse list;
+    bool is_list;
+    size_t unanswered;
+    struct error failure;
+};
+
+struct question {
+    struct survey *survey;
+    uint64_t subscription;
+    SubscriptionStatus **answer;
+};
+
+static void reply_survey(struct survey *survey)
+{
+    ListStatusesResponse *list = &survey->list;
+    if (survey->failure.status != STATUS_OK) {
+        call_fail(survey->call, &survey->failure);
+    } else if (!survey->is_list) {
+        call_reply(survey->call, list->statuses[0]);
+    } else {
+        size_t asked = list->n_statuses;
+        list->n_statuses = 0;
+        for (size_t i = 0; i < asked; i++) {
+            if (list->statuses[i]) {
+                list->statuses[i]->n_recent_failures = 0;
+                list->statuses[list->n_statuses++] = list->statuses[i];
+            }
+        }
+        call_reply(survey->call, list);
+    }
+}
+
+static void on_backlog(void *arg, const struct backlog *backlog, const struct error *err)
+{
+    struct question *question = arg;
+    struct survey *survey = question->survey;
+    const struct catalog *catalog = survey->call->api->queue->catalog;
+    struct error deleted;
+    const struct resource *subscription = catalog_get(catalog, question->subscription, &deleted);
+    if (subscription && !err)
+        *question->answer =
+            diagnose(subscription->record, backlog,
+                     catalog_dead_letter_topic(catalog, subscription), &survey->call->arena);
+    else if (subscription || !survey->is_list)
+        survey->failure = err ? *err : deleted;
+    if (--survey->unanswered == 0)
+        reply_survey(survey);
+}
+
+static void start_survey(struct call *call, const struct page *page, bool is_list)
+{
+    struct survey *survey = ARENA_NEW(&call->arena, struct survey);
+    *survey =
+        (struct survey){call, LIST_STATUSES_RESPONSE__INIT, is_list, .unanswered = page->count};
+    survey->list.statuses = ARENA_ARRAY(&call->arena, SubscriptionStatus *, page->count);
+    survey->list.n_statuses = page->count;
+    survey->list.next_page_token = page->next_token;
+    for (size_t i = 0; i < page->count; i++) {
+        struct question *question = ARENA_NEW(&call->arena, struct question);
+        *question =
+            (struct question){survey, page->resources[i]->record->id, &survey->list.statuses[i]};
+        inspect_backlog(call->api->queue, question->subscription, is_list ? 1 : RECENT_FAILURES,
+                        on_backlog, question);
+    }
+    if (page->count == 0)
+        reply_survey(survey);
+}
+
+static void survey_one(struct call *call, const struct resource *subscription)
+{
+    start_survey(call, &(struct page){&subscription, 1, ""}, false);
+}
+
+void insight_status(struct call *call)
+{
+    api_with_resource(call, ((NameRequest *)call->request)->name, KIND_SUBSCRIPTION, survey_one);
+}
+
+static void survey_page(struct call *call, UNUSED const struct resource *none)
+{
+    struct page page;
+    if (page_select(call, KIND_SUBSCRIPTION, NULL, &page))
+        start_survey(call, &page, true);
+}
+
+void insight_list_statuses(struct call *call)
+{
+    api_with_project(call, ((ListRequest *)call->request)->parent, survey_page);
+}
+
+static void on_attempts(void *call, const AttemptsResponse *page, const struct error *err)
+{
+    if (err)
+        call_fail(call, err);
+    else
+        call_reply(call, page);
+}
+
+/* A Redis stream's entry ID: two numbers and a dash. */
+static bool is_attempts_token(const char *token, struct arena *arena)
+{
+    uint64_t number;
+    const char *dash = strchr(token, '-');
+    return !token[0] ||
+           (dash && text_parse_decimal(dash + 1, &number) &&
+            text_parse_decimal(arena_copy(arena, token, (size_t)(dash - token)), &number));
+}
+
+static void search_attempts(struct call *call, const struct resource *subscription)
+{
+    AttemptsRequest *request = (AttemptsRequest *)call->request;
+    const Delivery *delivery = subscription->record->subscription->delivery;
+    if (!delivery || delivery->keep_attempts == 0)
+        call_refuse(call, STATUS_FAILED_PRECONDITION,
+                    "%s keeps no attempts. Set delivery.keep_attempts to how many it should.",
+                    subscription->record->name);
+    else if (!is_attempts_token(request->page_token, &call->arena))
+        page_refuse_token(call);
+    else if (page_check_size(call, &request->page_size))
+        inspect_attempts(call->api->queue, subscription->record->id, request, &call->arena,
+                         on_attempts, call);
+}
+
+void insight_attempts(struct call *call)
+{
+    api_with_resource(call, ((AttemptsRequest *)call->request)->subscription, KIND_SUBSCRIPTION,
+                      search_attempts);
+}
+
+static PeekedMessage *describe(const struct message *message, micros now, struct arena *arena)
+{
+    static const PeekedMessage__State states[] = {
+        [MESSAGE_FRESH] = PEEKED_MESSAGE__STATE__READY,
+        [MESSAGE_WAITING] = PEEKED_MESSAGE__STATE__READY,
+        [MESSAGE_BLOCKED] = PEEKED_MESSAGE__STATE__BEHIND_ORDERING_KEY,
+        [MESSAGE_PUSHING] = PEEKED_MESSAGE__STATE__LEASED,
+        [MESSAGE_PULLED] = PEEKED_MESSAGE__STATE__LEASED,
+        [MESSAGE_DOOMED] = PEEKED_MESSAGE__STATE__DEAD_LETTERING,
+        [MESSAGE_BURYING] = PEEKED_MESSAGE__STATE__DEAD_LETTERING,
+    };
+    PeekedMessage *peeked = wire_new(&peeked_message__descriptor, arena);
+    peeked->message = message_view(message, arena);
+    peeked->state = states[message->state];
+    peeked->failed_attempts = message->failures;
+    peeked->last_error = arena_text(arena, message->last_error);
+
+    bool is_delayed = message->state == MESSAGE_FRESH && !message->origin;
+    micros due = is_delayed ? batching_delivery_time(message->content) : message->due;
+    if (peeked->state == PEEKED_MESSAGE__STATE__READY && due > now) {
+        peeked->state = PEEKED_MESSAGE__STATE__SCHEDULED;
+        peeked->due_time = timestamp_new(due, arena);
+    }
+    return peeked;
+}
+
+static void on_peeked(void *arg, const struct peek *peek, const struct error *err)
+{
+    struct call *call = arg;
+    if (err) {
+        call_fail(call, err);
+        return;
+    }
+    PeekResponse reply = PEEK_RESPONSE__INIT;
+    reply.messages = ARENA_ARRAY(&call->arena, PeekedMessage *, peek->count);
+    reply.n_messages = peek->count;
+    for (size_t i = 0; i < peek->count; i++)
+        reply.messages[i] = describe(&peek->messages[i], peek->now, &call->arena);
+    if (peek->next)
+        reply.next_page_token = text_decimal(peek->next, &call->arena);
+    call_reply(call, &reply);
+}
+
+static void peek_at(struct call *call, const struct resource *subscription)
+{
+    ListRequest *request = (ListRequest *)call->request;
+    uint64_t from = 0;
+    if (request->page_token[0] && !text_parse_decimal(request->page_token, &from))
+        page_refuse_token(call);
+    else if (page_check_size(call, &request->page_size))
+        inspect_messages(call->api->queue, subscription->record->id, from,
+                         (size_t)request->page_size, on_peeked, call);
+}
+
+void insight_peek(struct call *call)
+{
+    api_with_resource(call, ((ListRequest *)call->request)->parent, KIND_SUBSCRIPTION, peek_at);
+}
