@@ -3,4 +3,4 @@ std = "lua51"
 read_globals = {"ARGV", "KEYS", "bit", "cjson", "cmsgpack", "redis", "struct"}
 max_line_length = 100
 -- An included part defines more than any one script uses.
-ignore = {"211"}
+ignore = {"211", "231"}
