@@ -252,6 +252,8 @@ static void start_workers(struct gateway *gateway)
         .redis = gateway->redis,
         .embedded = gateway->embedded,
         .trust = gateway->trust,
+        .egress = gateway->config->egress,
+        .keyring = gateway->config->keyring,
         .budget = budget_per_worker(count),
         .events = {gateway->mailbox, on_changed_state, on_declared, on_drained, gateway},
     };

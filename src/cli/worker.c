@@ -163,7 +163,9 @@ static void *run(void *arg)
     pthread_setname_np(pthread_self(), "worker");
     worker->queue = queue_new(worker->base, options->redis, options->seat,
                               &(struct queue_observer){on_changed_state, on_stirred, worker});
-    worker->dispatcher = dispatcher_new(worker->queue, options->trust, options->budget);
+    worker->queue->keyring = options->keyring;
+    worker->dispatcher =
+        dispatcher_new(worker->queue, options->trust, options->egress, options->budget);
     worker->api = (struct api){.queue = worker->queue, .embedded = options->embedded};
     worker->routes = (struct router_options){api_methods, &worker->api, is_ready, worker};
     worker->server = server_new(worker->base, &worker->routes);

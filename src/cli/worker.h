@@ -31,6 +31,8 @@ struct worker_options {
     const struct redis_target *redis;
     const struct embedded_redis *embedded;
     struct trust *trust;
+    const struct egress *egress;
+    const struct keyring *keyring;
     struct dispatcher_budget budget;
     struct worker_events events;
 };

@@ -1,20 +1,16 @@
 #include "config/config.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "config/declared.h"
-#include "config/document.h"
-#include "config/files.h"
 #include "config/listen.h"
+#include "config/loader.h"
 #include "model/names.h"
 #include "model/times.h"
-
-#define REFUSE(loader, ...) document_refuse(&(loader)->document, (loader)->err, __VA_ARGS__)
+#include "model/wire.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:8085"
 #define DEFAULT_SHUTDOWN_GRACE (10 * SECOND)
@@ -24,48 +20,10 @@ enum {
     MIN_REDIS_MEMORY = 1000000, /* less is surely a missing unit */
 };
 
-struct loader {
-    struct document document;
-    Settings *settings;
-    struct config *config;
-    struct error *err;
-};
-
-static bool given(const struct loader *loader, const char *key)
-{
-    return document_has(&loader->document, key);
-}
-
-/* The index of `word`, or -1. */
-static int choose(const char *word, const char *const *choices, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strcasecmp(word, choices[i]) == 0)
-            return (int)i;
-    return -1;
-}
-
-static bool load_path(struct loader *loader, const char *key, const char *path, char **out)
-{
-    if (!path[0] || path[0] == '~')
-        return REFUSE(loader, "%s must be a path; for the home folder write ${HOME}, not ~", key);
-    *out = files_resolve(loader->document.folder, path, &loader->config->arena);
-    return true;
-}
-
-static bool load_readable_path(struct loader *loader, const char *key, const char *path, char **out)
-{
-    if (!load_path(loader, key, path, out))
-        return false;
-    return access(*out, R_OK) == 0 ||
-           REFUSE(loader, "%s cannot be read: %s (a relative path starts from this file's folder)",
-                  key, strerror(errno));
-}
-
 static bool load_listen(struct loader *loader)
 {
     struct config *config = loader->config;
-    config->listen = given(loader, "listen") ? loader->settings->listen : DEFAULT_LISTEN;
+    config->listen = loader_has(loader, "listen") ? loader->settings->listen : DEFAULT_LISTEN;
     if (!listen_parse(config->listen, &config->listen_address, &config->listen_address_size))
         return REFUSE(loader, "listen must be an address and a port, such as " DEFAULT_LISTEN
                               ", localhost:8085 or \"[::1]:8085\"");
@@ -78,8 +36,8 @@ static bool load_listen(struct loader *loader)
 static bool load_data_dir(struct loader *loader)
 {
     struct config *config = loader->config;
-    if (given(loader, "data_dir"))
-        return load_path(loader, "data_dir", loader->settings->data_dir, &config->data_dir);
+    if (loader_has(loader, "data_dir"))
+        return loader_path(loader, "data_dir", loader->settings->data_dir, &config->data_dir);
 
     const char *systemd = getenv("STATE_DIRECTORY"), *xdg = getenv("XDG_STATE_HOME");
     const char *home = getenv("HOME");
@@ -105,7 +63,7 @@ static int available_cores(void)
 
 static bool load_workers(struct loader *loader)
 {
-    int workers = given(loader, "workers") ? loader->settings->workers : available_cores();
+    int workers = loader_has(loader, "workers") ? loader->settings->workers : available_cores();
     loader->config->workers = workers;
     return (workers >= 1 && workers <= MAX_WORKERS) ||
            REFUSE(loader, "workers must be from 1 to %d", MAX_WORKERS);
@@ -114,7 +72,7 @@ static bool load_workers(struct loader *loader)
 static bool load_project(struct loader *loader)
 {
     struct config *config = loader->config;
-    if (!given(loader, "project"))
+    if (!loader_has(loader, "project"))
         return true;
     config->project = loader->settings->project;
     return name_check_project(arena_printf(&config->arena, "projects/%s", config->project),
@@ -138,8 +96,8 @@ static bool load_log_level(struct loader *loader)
         [LOG_LEVEL_WARNING] = "warning",
         [LOG_LEVEL_ERROR] = "error",
     };
-    int level = given(loader, "log_level")
-                    ? choose(loader->settings->log_level, levels, COUNT_OF(levels))
+    int level = loader_has(loader, "log_level")
+                    ? loader_choose(loader->settings->log_level, levels, COUNT_OF(levels))
                     : LOG_LEVEL_INFO;
     if (level < 0)
         return REFUSE(loader, "log_level must be debug, info, warning or error");
@@ -154,9 +112,10 @@ static bool load_durability(struct loader *loader)
         [REDIS_DURABILITY_EVERYSEC] = "everysec",
         [REDIS_DURABILITY_NONE] = "none",
     };
-    int level = given(loader, "redis.accept_durability")
-                    ? choose(loader->settings->redis->accept_durability, levels, COUNT_OF(levels))
-                    : REDIS_DURABILITY_ALWAYS;
+    int level =
+        loader_has(loader, "redis.accept_durability")
+            ? loader_choose(loader->settings->redis->accept_durability, levels, COUNT_OF(levels))
+            : REDIS_DURABILITY_ALWAYS;
     if (level < 0)
         return REFUSE(loader, "redis.accept_durability must be always, everysec or none");
     if (level != REDIS_DURABILITY_ALWAYS && !loader->config->redis_url)
@@ -168,7 +127,7 @@ static bool load_durability(struct loader *loader)
 
 static bool load_redis_url(struct loader *loader)
 {
-    if (!given(loader, "redis.url"))
+    if (!loader_has(loader, "redis.url"))
         return true;
     loader->config->redis_url = loader->settings->redis->url;
     return redis_url_check(loader->config->redis_url, loader->err) ||
@@ -178,12 +137,12 @@ static bool load_redis_url(struct loader *loader)
 static bool load_redis_ca_file(struct loader *loader)
 {
     struct config *config = loader->config;
-    if (!given(loader, "redis.ca_file"))
+    if (!loader_has(loader, "redis.ca_file"))
         return true;
     if (!config->redis_url || strncasecmp(config->redis_url, "rediss:", strlen("rediss:")) != 0)
         return REFUSE(loader, "redis.ca_file needs a redis.url that starts with rediss://");
-    return load_readable_path(loader, "redis.ca_file", loader->settings->redis->ca_file,
-                              &config->redis_ca_file);
+    return loader_readable_path(loader, "redis.ca_file", loader->settings->redis->ca_file,
+                                &config->redis_ca_file);
 }
 
 static bool load_redis_memory(struct loader *loader)
@@ -195,13 +154,6 @@ static bool load_redis_memory(struct loader *loader)
                               "maxmemory on that server");
     return bytes == 0 || bytes >= MIN_REDIS_MEMORY ||
            REFUSE(loader, "redis.max_memory must be a size of 1MB or more, such as 512MiB");
-}
-
-static bool load_egress(struct loader *loader)
-{
-    return !given(loader, "egress.ca_file") ||
-           load_readable_path(loader, "egress.ca_file", loader->settings->egress->ca_file,
-                              &loader->config->egress_ca_file);
 }
 
 static bool load_resources(struct loader *loader)
@@ -217,15 +169,16 @@ static bool load_resources(struct loader *loader)
 
 /* A step may rely on those before it. */
 static bool (*const steps[])(struct loader *) = {
-    load_listen,    load_workers,    load_shutdown_grace, load_log_level,
-    load_redis_url, load_durability, load_redis_ca_file,  load_redis_memory,
-    load_data_dir,  load_egress,     load_project,        load_resources,
+    load_listen,     load_workers,       load_shutdown_grace, load_log_level, load_redis_url,
+    load_durability, load_redis_ca_file, load_redis_memory,   load_data_dir,  load_egress,
+    load_encryption, load_project,       load_resources,
 };
 
 struct config *config_load(const char *path, struct error *err)
 {
     struct loader loader = {.config = NEW(struct config), .err = err};
     loader.settings = document_read(&loader.document, path, &loader.config->arena, err);
+    loader.config->settings = loader.settings;
     bool valid = loader.settings;
     for (size_t i = 0; valid && i < COUNT_OF(steps); i++)
         valid = steps[i](&loader);
@@ -256,7 +209,7 @@ bool config_check_reloadable(const struct config *running, const struct config *
          running->redis_accept_durability != loaded->redis_accept_durability},
         {"redis.ca_file", differ(running->redis_ca_file, loaded->redis_ca_file)},
         {"redis.max_memory", running->redis_max_memory != loaded->redis_max_memory},
-        {"egress.ca_file", differ(running->egress_ca_file, loaded->egress_ca_file)},
+        {"egress", !wire_equal(running->settings->egress, loaded->settings->egress)},
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         if (settings[i].changed)

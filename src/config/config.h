@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "model/resources.pb-c.h"
+#include "config/settings.pb-c.h"
 #include "redis/target.h"
 #include "telemetry/log.h"
 
@@ -26,7 +26,12 @@ struct config {
     char *redis_ca_file;      /* or NULL */
     int64_t redis_max_memory; /* embedded only; 0: automatic */
 
+    bool has_auth;    /* callers must prove who they are */
+    bool is_emulator; /* started with --emulator */
+
     char *egress_ca_file; /* or NULL */
+    const struct egress *egress;
+    const struct keyring *keyring; /* NULL: messages are stored as they are */
 
     /* Validated, with full names. */
     Topic **topics;
@@ -34,6 +39,7 @@ struct config {
     Subscription **subscriptions;
     size_t subscription_count;
 
+    const Settings *settings; /* as written */
     struct arena arena;
 };
 

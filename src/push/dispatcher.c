@@ -39,6 +39,7 @@ static void on_finished(struct push_commons *commons, uint64_t subscription)
 }
 
 struct dispatcher *dispatcher_new(struct queue *queue, struct trust *trust,
+                                  UNUSED const struct egress *egress,
                                   struct dispatcher_budget budget)
 {
     struct dispatcher *dispatcher = NEW(struct dispatcher);

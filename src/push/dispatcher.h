@@ -5,6 +5,7 @@
 #include "queue/queue.h"
 
 struct dispatcher;
+struct egress;
 
 /* What all of the worker's subscriptions may take together. */
 struct dispatcher_budget {
@@ -12,9 +13,9 @@ struct dispatcher_budget {
     size_t bytes;
 };
 
-/* Borrows `queue` and `trust`. */
+/* Borrows `queue`, `trust` and `egress`. */
 struct dispatcher *dispatcher_new(struct queue *queue, struct trust *trust,
-                                  struct dispatcher_budget budget);
+                                  const struct egress *egress, struct dispatcher_budget budget);
 
 /* The queue must be closed. */
 void dispatcher_free(struct dispatcher *dispatcher);

@@ -1,16 +1,24 @@
 #include "push/endpoint.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 
-struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender, const char *url,
-                              int cap)
+struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender,
+                              const Record *subscription, int cap)
 {
+    const char *url = subscription->subscription->push_config->push_endpoint;
     struct endpoint *endpoint = NEW(struct endpoint);
     endpoint->pusher = pusher;
     endpoint->url = memory_text(url);
     endpoint->channel = channel_new(sender, url);
     window_init(&endpoint->window, cap);
     return endpoint;
+}
+
+bool endpoint_serves(const struct endpoint *endpoint, const Record *subscription)
+{
+    return strcmp(endpoint->url, subscription->subscription->push_config->push_endpoint) == 0;
 }
 
 void endpoint_free(struct endpoint *endpoint)

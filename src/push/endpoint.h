@@ -2,10 +2,10 @@
  * endpoint lives on until its POSTs have ended, and the new one starts slowly. */
 #pragma once
 
-#include "model/operations.pb-c.h"
 #include "model/policy.h"
 #include "push/sender.h"
 #include "push/window.h"
+#include "queue/stored.pb-c.h"
 
 struct endpoint {
     struct pusher *pusher;
@@ -15,8 +15,11 @@ struct endpoint {
     struct endpoint *next; /* the one that it replaced */
 };
 
-struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender, const char *url,
-                              int cap);
+struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender,
+                              const Record *subscription, int cap);
+
+/* Whether it is where the subscription, as it is now, pushes to. */
+bool endpoint_serves(const struct endpoint *endpoint, const Record *subscription);
 
 /* Cancels its POSTs, with no callback. */
 void endpoint_free(struct endpoint *endpoint);

@@ -138,12 +138,12 @@ static bool follow_preference(struct pusher *pusher)
     return false;
 }
 
-static struct halt send_stock(struct pusher *pusher, const Subscription *settings)
+static struct halt send_stock(struct pusher *pusher, const Record *record)
 {
+    const Subscription *settings = record->subscription;
     if (!pusher->endpoint && pusher->feed.count > 0)
         pusher->endpoint =
-            endpoint_new(pusher, pusher->commons->sender, settings->push_config->push_endpoint,
-                         max_in_flight(settings));
+            endpoint_new(pusher, pusher->commons->sender, record, max_in_flight(settings));
     struct endpoint *endpoint = pusher->endpoint;
 
     for (int sent = 0; endpoint && follow_preference(pusher) && pusher->feed.count > 0; sent++) {
@@ -215,15 +215,15 @@ static void drop_old_endpoints(struct pusher *pusher)
     }
 }
 
-static void take_settings(struct pusher *pusher, const Subscription *settings)
+static void take_settings(struct pusher *pusher, const Record *record)
 {
+    const Subscription *settings = record->subscription;
     feed_empty(&pusher->feed);
     pacer_set_rate(&pusher->pacer, settings->delivery ? settings->delivery->max_per_second : 0);
     struct endpoint *old = pusher->endpoint;
-    const char *url = settings->push_config->push_endpoint;
-    if (old && strcmp(old->url, url) != 0) {
+    if (old && !endpoint_serves(old, record)) {
         pusher->endpoint =
-            endpoint_new(pusher, pusher->commons->sender, url, max_in_flight(settings));
+            endpoint_new(pusher, pusher->commons->sender, record, max_in_flight(settings));
         pusher->endpoint->next = old;
     } else if (old) {
         window_set_cap(&old->window, max_in_flight(settings));
@@ -266,7 +266,7 @@ static void pump(void *arg)
 
     const Record *record = resource->record;
     if (record->updated != pusher->settings_updated)
-        take_settings(pusher, record->subscription);
+        take_settings(pusher, record);
     pusher->settings_updated = record->updated;
 
     micros now = clock_now(), wake_at = NEVER;
@@ -276,7 +276,7 @@ static void pump(void *arg)
         feed_empty(&pusher->feed);
     } else {
         micros stale_at = feed_drop_stale(&pusher->feed, now);
-        halt = send_stock(pusher, record->subscription);
+        halt = send_stock(pusher, record);
         micros fetch_at = restock(pusher, halt, now);
         wake_at = MIN(MIN(stale_at, fetch_at), halt.until);
     }

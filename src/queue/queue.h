@@ -31,6 +31,7 @@ struct queue {
     struct event_base *base;
     struct redis *redis;
     char *hint_channel;
+    const struct keyring *keyring; /* or NULL; its owner may replace it between turns */
     struct catalog *catalog;
     struct editor *editor;
     struct fleet *fleet;
