@@ -66,7 +66,8 @@ test('a redirect is a failure, and is not followed', async (t) => {
   const { api, endpoint } = await startShop(t, firstAttemptGets(redirect), backoff('50ms'));
   await api.publish('orders', ['order']);
 
-  const { recentFailures } = await api.untilStatus('billing', { acked: 1 });
+  await api.untilStatus('billing', { acked: 1 });
+  const recentFailures = await until(async () => (await api.status('billing')).recentFailures);
 
   assert.equal(recentFailures[0].status, 302);
   assert.deepEqual(

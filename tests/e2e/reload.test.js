@@ -34,7 +34,7 @@ test('a restart applies what changed in the file', async (t) => {
 
 const BAD_ENDINGS = {
   'an unknown key': [{ name: 'broken', colour: 'red' }, /colour/],
-  'a topic that does not exist': [{ name: 'broken', topic: 'absent' }, /absent/],
+  'a topic that does not exist': [{ name: 'broken', topic: topicName('absent') }, /absent/],
   'a change to a field that is fixed': [{ name: 'shipping', topic: 'orders-dead' }, /topic/],
 };
 

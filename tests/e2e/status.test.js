@@ -120,9 +120,11 @@ test(':attempts finds the failures and the success of one message', async (t) =>
   const billing = { ...backoff('10ms'), delivery: { keep_attempts: 100 } };
   const { api } = await startShop(t, script, billing);
   const [id] = await api.publish('orders', ['unlucky', ...numbered(20)]);
-  await api.untilStatus('billing', { acked: 21 });
+  const find = async () =>
+    (await api.get(`subscriptions/billing:attempts?messageId=${id}`)).attempts;
+  await until(async () => (await find())?.length >= 2);
 
-  const { attempts } = await api.get(`subscriptions/billing:attempts?messageId=${id}`);
+  const attempts = await find();
 
   assert.deepEqual(
     attempts.map((each) => [each.messageId, each.deliveryAttempt, each.status, each.result]),
@@ -138,7 +140,11 @@ test(':attempts keeps only the latest, and pages through them newest first', asy
   const billing = { delivery: { keep_attempts: 25, max_in_flight: 1 } };
   const { api, endpoint } = await startShop(t, undefined, billing);
   await api.publish('orders', numbered(200));
-  await api.untilStatus('billing', { acked: 200 });
+  const last = (await endpoint.received(200)).at(-1);
+  await until(async () => {
+    const { attempts } = await api.get('subscriptions/billing:attempts');
+    return attempts?.[0].messageId === last.id;
+  });
 
   const pages = await api.pages('subscriptions/billing:attempts', 'attempts', 10);
 
