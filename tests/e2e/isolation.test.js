@@ -1,6 +1,7 @@
 // Sick endpoints slow nobody else. One worker serves them all, so that they must share it.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   assertBetween,
   backoff,
@@ -48,6 +49,9 @@ async function assertKeepsLatency(t, { endpoints, messages, wrapper }) {
   }
   await api.publish('stuck', messages);
   await until(() => hanging.filter(({ inFlight }) => inFlight > 0).length >= endpoints / 4);
+  // This process reads their POSTs too, which must not be mistaken for the gateway's delay.
+  const requests = () => hanging.reduce((sum, endpoint) => sum + endpoint.requests, 0);
+  await until(async () => requests() === (await sleep(500).then(requests)));
 
   assertBetween(await measureLatency(healthy), 0, 2 * alone + SCHEDULING_NOISE);
   return healthy;
