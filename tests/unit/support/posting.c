@@ -13,7 +13,7 @@ struct posting posting;
 static struct trust *trust;
 static struct timer *tick;
 static struct puppet *puppets[32];
-static struct channel *channels[512];
+static struct channel *channels[2 * POSTING_BUDGET];
 static size_t puppet_count, channel_count;
 
 int posting_begin_group(UNUSED void **state)

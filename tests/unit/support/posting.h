@@ -6,7 +6,7 @@
 
 #include "push/sender.h"
 
-#define POSTING_BUDGET 256
+#define POSTING_BUDGET 600
 #define POSTING_PATIENCE (20 * SECOND)
 #define REPLY_OK "HTTP/1.1 204 No Content\r\n\r\n"
 
