@@ -175,13 +175,21 @@ static bool check_push_attributes(const PushConfig *push, struct error *err)
     return true;
 }
 
+static _Atomic bool allows_private_plaintext;
+
+void validate_allow_private_plaintext(bool allow)
+{
+    allows_private_plaintext = allow;
+}
+
 static bool complete_push(Subscription *subscription, struct arena *arena, struct error *err)
 {
     if (!subscription->push_config)
         subscription->push_config = wire_new(&push_config__descriptor, arena);
     const PushConfig *push = subscription->push_config;
     bool pushes = push->push_endpoint[0];
-    bool plaintext = subscription->delivery && subscription->delivery->allow_plaintext;
+    bool plaintext = (subscription->delivery && subscription->delivery->allow_plaintext) ||
+                     (allows_private_plaintext && url_may_be_private(push->push_endpoint));
     if (pushes && !url_check_endpoint(push->push_endpoint, plaintext, err))
         return blame("push_config.push_endpoint", err);
     if (subscription->ack_deadline_seconds == 0)

@@ -17,6 +17,10 @@
 #define MAX_PUBLISH_MESSAGES 1000
 #define MAX_PUBLISH_BYTES 10000000 /* of data, attributes and ordering keys */
 
+/* For the whole process: lets an http:// endpoint have a private address or any name, without
+ * delivery.allow_plaintext. Where a name leads is judged when it is dialled. */
+void validate_allow_private_plaintext(bool allow);
+
 bool validate_topic(Topic *topic, struct arena *arena, struct error *err);
 
 /* Afterwards push_config (empty for pull), ack_deadline_seconds and message_retention_duration are

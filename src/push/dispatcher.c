@@ -39,13 +39,12 @@ static void on_finished(struct push_commons *commons, uint64_t subscription)
 }
 
 struct dispatcher *dispatcher_new(struct queue *queue, struct trust *trust,
-                                  UNUSED const struct egress *egress,
-                                  struct dispatcher_budget budget)
+                                  const struct egress *egress, struct dispatcher_budget budget)
 {
     struct dispatcher *dispatcher = NEW(struct dispatcher);
     dispatcher->commons = (struct push_commons){
         .queue = queue,
-        .sender = sender_new(queue->base, trust, budget.connections),
+        .sender = sender_new(queue->base, trust, egress, budget.connections),
         .budget = {.total = budget.bytes},
         .finished = on_finished,
     };

@@ -3,6 +3,17 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "model/url.h"
+
+static struct egress_class class_of(const Record *record)
+{
+    const Subscription *subscription = record->subscription;
+    return (struct egress_class){
+        .guarded = record->source == RECORD__SOURCE__API,
+        .confined = url_is_plaintext(subscription->push_config->push_endpoint) &&
+                    !(subscription->delivery && subscription->delivery->allow_plaintext),
+    };
+}
 
 struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender,
                               const Record *subscription, int cap)
@@ -11,14 +22,17 @@ struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender,
     struct endpoint *endpoint = NEW(struct endpoint);
     endpoint->pusher = pusher;
     endpoint->url = memory_text(url);
-    endpoint->channel = channel_new(sender, url);
+    endpoint->class = class_of(subscription);
+    endpoint->channel = channel_new(sender, url, endpoint->class);
     window_init(&endpoint->window, cap);
     return endpoint;
 }
 
 bool endpoint_serves(const struct endpoint *endpoint, const Record *subscription)
 {
-    return strcmp(endpoint->url, subscription->subscription->push_config->push_endpoint) == 0;
+    struct egress_class class = class_of(subscription);
+    return class.guarded == endpoint->class.guarded && class.confined == endpoint->class.confined &&
+           strcmp(endpoint->url, subscription->subscription->push_config->push_endpoint) == 0;
 }
 
 void endpoint_free(struct endpoint *endpoint)

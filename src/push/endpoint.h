@@ -10,6 +10,7 @@
 struct endpoint {
     struct pusher *pusher;
     char *url;
+    struct egress_class class;
     struct channel *channel;
     struct window window;
     struct endpoint *next; /* the one that it replaced */
@@ -18,7 +19,7 @@ struct endpoint {
 struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender,
                               const Record *subscription, int cap);
 
-/* Whether it is where the subscription, as it is now, pushes to. */
+/* Whether it is where the subscription, as it is now, pushes to, under the same egress rules. */
 bool endpoint_serves(const struct endpoint *endpoint, const Record *subscription);
 
 /* Cancels its POSTs, with no callback. */

@@ -45,7 +45,9 @@ static struct outcome certificate_failure(CURL *easy)
 {
     /* OpenSSL judges the chain. libcurl then checks the name, and leaves no verdict of its own. */
     long verdict = X509_V_OK;
-    curl_easy_getinfo(easy, CURLINFO_SSL_VERIFYRESULT, &verdict);
+    curl_easy_getinfo(easy, CURLINFO_PROXY_SSL_VERIFYRESULT, &verdict);
+    if (verdict == X509_V_OK)
+        curl_easy_getinfo(easy, CURLINFO_SSL_VERIFYRESULT, &verdict);
     if (verdict == X509_V_OK || verdict == X509_V_ERR_UNSPECIFIED)
         verdict = X509_V_ERR_HOSTNAME_MISMATCH;
     return outcome_failure(OUTCOME_BAD_CERTIFICATE, X509_verify_cert_error_string(verdict));
@@ -55,6 +57,7 @@ struct outcome failure_to_connect(CURL *easy, CURLcode code)
 {
     switch (code) {
     case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_RESOLVE_PROXY:
         return lookup_failure();
     case CURLE_URL_MALFORMAT:
         return outcome_failure(OUTCOME_UNKNOWN_HOST, "not a valid name");
@@ -84,7 +87,8 @@ struct outcome failure_to_reply(CURLcode code)
     case CURLE_GOT_NOTHING:
     case CURLE_SEND_ERROR:
     case CURLE_RECV_ERROR:
-    case CURLE_COULDNT_RESOLVE_HOST: /* these two are how a forbidden resend ends */
+    case CURLE_COULDNT_RESOLVE_HOST: /* these three are how a forbidden resend ends */
+    case CURLE_COULDNT_RESOLVE_PROXY:
     case CURLE_COULDNT_CONNECT:
         return outcome_failure(OUTCOME_RESET, NULL);
     default:

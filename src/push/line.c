@@ -24,7 +24,7 @@ enum line_state {
     LINE_LOOKUP_DONE,     /* the timer will start it again */
     LINE_LOOKUP_FAILED,   /* the timer will report `failure` */
     LINE_SENT,            /* the endpoint may have the request */
-    LINE_BOUNCED,         /* it was written to a connection that the endpoint had closed */
+    LINE_BOUNCED,         /* its connection had closed before the request could arrive */
 };
 
 struct line {
@@ -38,6 +38,7 @@ struct line {
     int local_error; /* an errno that kept it from making a socket */
     struct buffer body;
     struct line *prev, *next; /* in endpoint->awaiting_lookup */
+    struct passage passage;
     struct reply reply;
     char first_error[CURL_ERROR_SIZE];
     struct outcome failure;
@@ -52,6 +53,7 @@ static void start(struct line *line)
     reply_reset(&line->reply);
 
     CURL *easy = line->transfer.easy;
+    passage_prepare(&line->passage, easy, line_is_connected(line));
     SET_OPTION(easy, POSTFIELDSIZE_LARGE, (curl_off_t)line->body.size);
     SET_OPTION(easy, POSTFIELDS, line->body.data ? line->body.data : "");
     SET_OPTION(easy, DNS_CACHE_TIMEOUT, ADDRESS_SECONDS);
@@ -111,12 +113,13 @@ static struct outcome judge(const struct line *line, CURLcode code)
     if (code == CURLE_OPERATION_TIMEDOUT &&
         (line->state == LINE_AWAITING_LOOKUP || line->endpoint->looking_up == line))
         return outcome_failure(OUTCOME_UNKNOWN_HOST, "the look-up timed out");
-    return failure_to_connect(line->transfer.easy, code);
+    return passage_failure(&line->passage, line->transfer.easy, code);
 }
 
 static void finish(struct line *line, CURLcode code)
 {
     struct outcome outcome = judge(line, code);
+    passage_end(&line->passage, was_written(line));
     stop_awaiting(line);
     if (line->endpoint->looking_up == line)
         end_lookup(line->endpoint, &outcome);
@@ -151,7 +154,8 @@ static void on_end(struct transfer *transfer, CURLcode code)
     }
     if (line->state == LINE_AWAITING_LOOKUP && endpoint->looking_up)
         DL_APPEND(endpoint->awaiting_lookup, line);
-    else if (line->state == LINE_AWAITING_LOOKUP || line->state == LINE_BOUNCED)
+    else if (line->state == LINE_AWAITING_LOOKUP || line->state == LINE_BOUNCED ||
+             (line->state == LINE_STARTING && passage_goes_on(&line->passage, transfer->easy)))
         start(line);
     else
         finish(line, code);
@@ -197,6 +201,12 @@ static curl_socket_t on_dial(void *arg, UNUSED curlsocktype purpose, struct curl
     if (line->state != LINE_STARTING)
         return CURL_SOCKET_BAD; /* a resend */
 
+    enum passage_verdict verdict = passage_admit(&line->passage, &address->addr);
+    if (verdict == PASSAGE_START_OVER)
+        line->state = LINE_BOUNCED;
+    if (verdict != PASSAGE_DIAL)
+        return CURL_SOCKET_BAD;
+
     int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
     if (fd < 0 && failure_is_local(errno))
         line->local_error = errno;
@@ -228,8 +238,7 @@ static void set_dial_options(struct line *line, CURL *easy)
 {
     SET_OPTION(easy, SHARE, line->pool);
     SET_OPTION(easy, PROTOCOLS_STR, "http,https");
-    SET_OPTION(easy, PROXY, ""); /* whatever the environment says */
-    SET_OPTION(easy, NOPROXY, "");
+    passage_attach(&line->passage, easy);
     SET_OPTION(easy, MAXLIFETIME_CONN,
                CONNECTION_SECONDS + (long)(random_id() % CONNECTION_SECONDS_SPREAD));
     SET_OPTION(easy, RESOLVER_START_FUNCTION, on_lookup);
@@ -276,6 +285,7 @@ struct line *line_new(struct endpoint *endpoint, void *owner)
     struct line *line = NEW(struct line);
     line->endpoint = endpoint;
     line->owner = owner;
+    line->passage.rules = &endpoint->rules;
     line->timer = timer_new(endpoint->base, on_timer, line);
     line->pool = curl_share_init();
     CHECK(curl_share_setopt(line->pool, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT) == CURLSHE_OK);

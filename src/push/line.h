@@ -12,6 +12,7 @@
 
 #include "base/buffer.h"
 #include "push/outcome.h"
+#include "push/passage.h"
 #include "push/trust.h"
 
 struct event_base;
@@ -23,6 +24,7 @@ struct endpoint {
     struct event_base *base;
     struct driver *driver;
     struct trust *trust;
+    struct passage_rules rules;
     CURLU *url; /* as text, libcurl would parse it for each request */
 
     /* Both get the line's `owner`, and may free the line. */

@@ -10,6 +10,8 @@ static const struct {
     [OUTCOME_UNKNOWN_HOST] = {"unknown_host", "unknown host"},
     [OUTCOME_REFUSED] = {"refused", "connection refused"},
     [OUTCOME_UNREACHABLE] = {"unreachable", "host unreachable"},
+    [OUTCOME_FORBIDDEN] = {"forbidden", "forbidden"},
+    [OUTCOME_PROXY_FAILED] = {"proxy_failed", "egress.proxy failed"},
     [OUTCOME_BAD_CERTIFICATE] = {"bad_certificate", "bad certificate"},
     [OUTCOME_TLS_FAILED] = {"tls_failed", "TLS handshake failed"},
     [OUTCOME_RESET] = {"reset", "connection reset or closed before a reply"},

@@ -13,6 +13,8 @@ enum outcome_kind {
     OUTCOME_UNKNOWN_HOST,
     OUTCOME_REFUSED,
     OUTCOME_UNREACHABLE,
+    OUTCOME_FORBIDDEN,    /* by the egress rules */
+    OUTCOME_PROXY_FAILED, /* it opened no tunnel */
     OUTCOME_BAD_CERTIFICATE,
     OUTCOME_TLS_FAILED,
     OUTCOME_RESET, /* closed or reset before a final status */

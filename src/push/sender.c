@@ -46,6 +46,7 @@ struct channel {
 struct sender {
     struct event_base *base;
     struct trust *trust;
+    const struct egress *egress;
     struct driver *driver;
     int budget, unused;
     struct channel *waiting; /* for room, the longest first */
@@ -197,12 +198,14 @@ static void refuse(struct channel *channel, channel_done_fn *done, void *arg)
     DL_APPEND(channel->refusals, refusal);
 }
 
-struct sender *sender_new(struct event_base *base, struct trust *trust, int connection_budget)
+struct sender *sender_new(struct event_base *base, struct trust *trust, const struct egress *egress,
+                          int connection_budget)
 {
     CHECK(connection_budget > 0);
     struct sender *sender = NEW(struct sender);
     sender->base = base;
     sender->trust = trust;
+    sender->egress = egress;
     sender->driver = driver_new(base);
     sender->budget = sender->unused = connection_budget;
     return sender;
@@ -217,7 +220,7 @@ void sender_free(struct sender *sender)
     free(sender);
 }
 
-struct channel *channel_new(struct sender *sender, const char *url)
+struct channel *channel_new(struct sender *sender, const char *url, struct egress_class class)
 {
     struct channel *channel = NEW(struct channel);
     channel->sender = sender;
@@ -225,6 +228,7 @@ struct channel *channel_new(struct sender *sender, const char *url)
         .base = sender->base,
         .driver = sender->driver,
         .trust = sender->trust,
+        .rules = {sender->egress, class, egress_way(sender->egress, class, url)},
         .url = curl_url(),
         .on_done = on_done,
         .on_idle = on_idle,

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "base/buffer.h"
+#include "push/egress.h"
 #include "push/outcome.h"
 #include "push/trust.h"
 
@@ -19,15 +20,17 @@ typedef void channel_done_fn(void *arg, const struct outcome *outcome);
 
 typedef void channel_room_fn(void *arg);
 
-/* Borrows `base` and `trust`. Its channels together keep at most `connection_budget` connections,
- * idle ones included. While it is dialled, a connection may briefly take three descriptors. */
-struct sender *sender_new(struct event_base *base, struct trust *trust, int connection_budget);
+/* Borrows `base`, `trust` and `egress`. Its channels together keep at most `connection_budget`
+ * connections, idle ones included. While it is dialled, a connection may briefly take three
+ * descriptors. */
+struct sender *sender_new(struct event_base *base, struct trust *trust, const struct egress *egress,
+                          int connection_budget);
 
 /* Its channels must be freed first. Accepts NULL. */
 void sender_free(struct sender *sender);
 
-/* Copies `url`, which has passed url_check_endpoint(). */
-struct channel *channel_new(struct sender *sender, const char *url);
+/* Copies `url`, which has passed url_check_endpoint(). Channels share no connections. */
+struct channel *channel_new(struct sender *sender, const char *url, struct egress_class class);
 
 /* Cancels its POSTs, with no callback. Accepts NULL. */
 void channel_free(struct channel *channel);

@@ -383,6 +383,40 @@ static void connection_closed_at_the_last_moment_costs_no_attempt(UNUSED void **
     }
 }
 
+static void forbidden_address_is_never_dialled(UNUSED void **state)
+{
+    static const char *const hosts[] = {"127.0.0.1", "localhost",  "127.1", "2130706433",
+                                        "0x7f.1",    "0177.0.0.1", "[::1]", "[::ffff:127.0.0.1]"};
+    posting.egress.opens_loopback = false;
+    struct puppet *puppet =
+        posting_puppet(puppet_new("127.0.0.1", 0, NULL, script_answer, REPLY_OK));
+    for (size_t i = 0; i < COUNT_OF(hosts); i++) {
+        struct channel *channel = posting_channel("http", hosts[i], puppet->port);
+        struct tally tally = {0};
+        for (int post = 0; post < 5; post++)
+            posting_start(channel, POSTING_PATIENCE, &tally);
+        RUN_UNTIL(tally.count == 5);
+        assert_int_equal(tally.of_kind[OUTCOME_FORBIDDEN], 5);
+        assert_non_null(strstr(tally.last.reason, "egress.allow"));
+    }
+    assert_int_equal(puppet->opened, 0);
+}
+
+static void forbidden_address_is_skipped_for_an_allowed_one(UNUSED void **state)
+{
+    static struct address_range allowed;
+    posting.egress = (struct egress){.allowed = &allowed, .allowed_count = 1};
+    struct puppet *puppet;
+    struct channel *channel = posting_serve(&puppet, NULL, script_answer, REPLY_OK);
+
+    assert_true(address_range_parse("::1", &allowed, &(struct error){0}));
+    assert_int_not_equal(posting_post(channel, POSTING_PATIENCE).kind, OUTCOME_FORBIDDEN);
+    assert_int_equal(puppet->opened, 0);
+
+    assert_true(address_range_parse("127.0.0.1", &allowed, &(struct error){0}));
+    assert_int_equal(posting_post(channel, POSTING_PATIENCE).status, 204);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -398,6 +432,8 @@ int main(void)
         POSTING_TEST(bad_ca_file_is_named),
         POSTING_TEST(tls_session_is_resumed),
         POSTING_TEST(proxy_variables_are_ignored),
+        POSTING_TEST(forbidden_address_is_never_dialled),
+        POSTING_TEST(forbidden_address_is_skipped_for_an_allowed_one),
         POSTING_TEST(no_descriptor_is_no_attempt),
         POSTING_TEST(request_that_was_read_is_never_resent),
         POSTING_TEST(connection_closed_while_idle_costs_no_attempt),

@@ -47,7 +47,8 @@ static void on_tick(UNUSED void *arg)
 int posting_begin(UNUSED void **state)
 {
     posting.base = event_base_new();
-    posting.sender = sender_new(posting.base, trust, POSTING_BUDGET);
+    posting.egress = (struct egress){.opens_loopback = true};
+    posting.sender = sender_new(posting.base, trust, &posting.egress, POSTING_BUDGET);
     tick = timer_new(posting.base, on_tick, NULL);
     return 0;
 }
@@ -82,7 +83,8 @@ struct channel *posting_channel(const char *scheme, const char *host, int port)
     char url[128];
     snprintf(url, sizeof url, "%s://%s:%d/push?token=hunter2", scheme, host, port);
     CHECK(channel_count < COUNT_OF(channels));
-    return channels[channel_count++] = channel_new(posting.sender, url);
+    return channels[channel_count++] =
+               channel_new(posting.sender, url, (struct egress_class){.guarded = true});
 }
 
 struct channel *posting_serve(struct puppet **puppet, SSL_CTX *tls, puppet_script_fn *script,

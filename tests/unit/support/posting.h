@@ -27,6 +27,7 @@ struct tally {
 extern struct posting {
     struct event_base *base;
     struct sender *sender;
+    struct egress egress; /* loopback is open at first; every channel is guarded */
     SSL_CTX *trusted, *misnamed, *untrusted; /* identities; the first is for localhost */
 } posting;
 

@@ -1,0 +1,59 @@
+/* passage.h - takes one line's connections past the egress rules, and through the proxy.
+ *
+ * A proxy that looked a name up would choose an address that nobody had judged. So a new
+ * connection by EGRESS_PROXY_BY_ADDRESS takes two runs of libcurl. The first scouts: it has no
+ * proxy, and each address that it wants to dial is noted and none dialled. The second asks the
+ * proxy for a tunnel to one of those, and still verifies the certificate against the URL's host. */
+#pragma once
+
+#include <curl/curl.h>
+
+#include "push/egress.h"
+#include "push/outcome.h"
+
+#define PASSAGE_MAX_ADDRESSES 4
+
+/* What the lines of one channel have in common. */
+struct passage_rules {
+    const struct egress *egress;
+    struct egress_class class;
+    enum egress_way way;
+};
+
+/* Zeroed but for `rules` at first. */
+struct passage {
+    const struct passage_rules *rules;
+    const char *refusal; /* of some address in this run */
+    bool admitted;       /* some address in this run was not refused */
+
+    bool scouting;
+    struct address found[PASSAGE_MAX_ADDRESSES];
+    unsigned found_count, untried; /* by this POST */
+    unsigned turn;                 /* moves on from an address that fails */
+    struct curl_slist target;
+    char target_text[sizeof ":::" + ADDRESS_HOST_SIZE];
+};
+
+enum passage_verdict {
+    PASSAGE_DIAL,
+    PASSAGE_SKIP,
+    PASSAGE_START_OVER, /* the tunnel has gone, and its address may be out of date */
+};
+
+/* Once for each easy handle. */
+void passage_attach(const struct passage *passage, CURL *easy);
+
+/* Before each run. */
+void passage_prepare(struct passage *passage, CURL *easy, bool is_connected);
+
+/* For each address that libcurl wants to dial. */
+enum passage_verdict passage_admit(struct passage *passage, const struct sockaddr *address);
+
+/* After a run that wrote no request: whether another should follow at once. */
+bool passage_goes_on(struct passage *passage, CURL *easy);
+
+/* Why the last run, which ended with `code`, wrote no request. */
+struct outcome passage_failure(const struct passage *passage, CURL *easy, CURLcode code);
+
+/* After each POST. */
+void passage_end(struct passage *passage, bool was_written);
