@@ -1,7 +1,11 @@
 // Runs the benchmarks that the command line names, or all of them.
 import { parseArgs } from 'node:util';
 import { withScope } from '../tests/e2e/support/index.js';
+import * as backlog from './backlog.js';
+import * as bulk from './bulk.js';
 import * as drain from './drain.js';
+import * as publish from './publish.js';
+import * as stream from './stream.js';
 
 /**
  * @typedef {object} Benchmark
@@ -11,7 +15,7 @@ import * as drain from './drain.js';
  */
 
 /** @type {Record<string, Benchmark>} */
-const BENCHMARKS = { drain };
+const BENCHMARKS = { drain, backlog, stream, bulk, publish };
 
 const USAGE = [
   'Usage: bench/run [NAME...] [--FLAG NUMBER...]',

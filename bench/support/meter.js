@@ -1,5 +1,5 @@
 // What a piece of work costs a server and its Redis, and rounds that share the machine's moods.
-import { writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import {
   cpuSecondsOf,
   MEGABYTE,
@@ -9,10 +9,24 @@ import {
 } from '../../tests/e2e/support/index.js';
 
 /** @typedef {import('../../tests/e2e/support/redis.js').RedisServer} RedisServer */
-/** @typedef {{pid?: number, redis?: RedisServer}} Side the processes that are charged */
+/** @typedef {{pid?: number, redis?: RedisServer, endsThreads?: boolean}} Side who is charged */
 /** @typedef {Record<string, number>} Figures */
 
 export const PATIENCE = { timeout: 600_000 };
+
+/**
+ * User and system time, with that of ended children. A process's total comes in steps of 10 ms,
+ * so its threads' exact times are added up instead, unless they end and take theirs with them.
+ * @param {number} pid
+ * @param {boolean} [endsThreads]
+ */
+function chargedSeconds(pid, endsThreads) {
+  const children = cpuSecondsOf(pid, { children: true });
+  if (endsThreads) return children + cpuSecondsOf(pid);
+  return readdirSync(`/proc/${pid}/task`)
+    .map((thread) => parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8')) / 1e9)
+    .reduce((sum, seconds) => sum + seconds, children);
+}
 
 /**
  * A rewrite's CPU is added to Redis's only when the child that does it has ended.
@@ -29,7 +43,7 @@ async function untilRewritten({ redis }) {
  */
 export async function measure(side, work) {
   const pids = [side.pid, side.redis?.pid];
-  const cpuSeconds = () => pids.map((pid) => (pid ? cpuSecondsOf(pid) : 0));
+  const cpuSeconds = () => pids.map((pid) => (pid ? chargedSeconds(pid, side.endsThreads) : 0));
 
   await untilRewritten(side);
   for (const pid of pids) if (pid) writeFileSync(`/proc/${pid}/clear_refs`, '5'); // resets the peak

@@ -25,6 +25,7 @@ export async function startPenstock(scope, subscription = {}) {
 
 /**
  * Publishes numbered messages. With `keys`, they take that many ordering keys in turn.
+ * Gives their count.
  * @param {Penstock} penstock
  * @param {{count: number, bytes: number, perCall?: number, keys?: number}} backlog
  */
@@ -38,6 +39,16 @@ export async function fill({ api }, { count, bytes, perCall = 100, keys }) {
     api.publish('orders', numbers.map(message)),
   );
   assert.equal((await api.status('billing')).backlog, count);
+  return count;
+}
+
+/**
+ * Acknowledges all that was published so far.
+ * @param {Penstock} penstock
+ */
+export async function purge({ api }) {
+  await api.post(`${SUBSCRIPTION}:seek`, { time: new Date(Date.now() + 1) });
+  await api.untilStatus('billing', { backlog: 0 }, PATIENCE);
 }
 
 /**

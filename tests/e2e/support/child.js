@@ -72,12 +72,12 @@ function statOf(pid) {
 }
 
 /**
- * User and system time of all its threads, and of the children that it has waited for.
+ * User and system time of all its threads, or of the children that it has waited for.
  * @param {number} pid
  */
-export function cpuSecondsOf(pid) {
-  const ticks = statOf(pid).slice(11, 15).map(Number);
-  return ticks.reduce((sum, part) => sum + part) / CLOCK_TICKS_PER_SECOND;
+export function cpuSecondsOf(pid, { children = false } = {}) {
+  const [user, system] = statOf(pid).slice(children ? 13 : 11);
+  return (Number(user) + Number(system)) / CLOCK_TICKS_PER_SECOND;
 }
 
 /** @param {number} pid */
