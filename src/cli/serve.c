@@ -102,21 +102,17 @@ static void apply_next(void *arg)
     }
 }
 
-static void discard(struct gateway *gateway, struct config *config)
-{
-    if (config != gateway->config)
-        config_free(config);
-}
-
 static void finish_reload(struct gateway *gateway, struct config *config, const struct error *err)
 {
     if (err->status != STATUS_OK) {
         log_error("reload failed", LOG_TEXT("error", err->message));
-        discard(gateway, config);
+        config_free(config);
         return;
     }
-    discard(gateway, gateway->applied);
+    config_free(gateway->applied);
     gateway->applied = config;
+    for (int i = 0; i < gateway->worker_count && gateway->state != STOPPING; i++)
+        worker_configure(gateway->workers[i], config);
     log_set_level(config->log_level);
     log_info("configuration reloaded");
 }
@@ -253,12 +249,11 @@ static void start_workers(struct gateway *gateway)
         .embedded = gateway->embedded,
         .trust = gateway->trust,
         .egress = gateway->config->egress,
-        .keyring = gateway->config->keyring,
         .budget = budget_per_worker(count),
         .events = {gateway->mailbox, on_changed_state, on_declared, on_drained, gateway},
     };
     for (; options.seat.worker < count; options.seat.worker++)
-        gateway->workers[options.seat.worker] = worker_start(&options);
+        gateway->workers[options.seat.worker] = worker_start(&options, gateway->config);
 }
 
 static void close_gateway(struct gateway *gateway)
@@ -277,7 +272,7 @@ static void close_gateway(struct gateway *gateway)
         event_free(gateway->signal_events[i]);
     timer_free(gateway->declare_again);
     event_base_free(gateway->base);
-    discard(gateway, gateway->applied);
+    config_free(gateway->applied);
     config_free(gateway->config);
 }
 
@@ -293,9 +288,11 @@ int serve_command(const char *config_path)
     }
 
     struct error err;
-    gateway.applied = gateway.config = config_load(config_path, &err);
-    if (gateway.config)
+    gateway.config = config_load(config_path, &err);
+    if (gateway.config) {
+        gateway.applied = config_hold(gateway.config);
         log_set_level(gateway.config->log_level);
+    }
     if (gateway.config && open_resources(&gateway, &err)) {
         start_workers(&gateway);
         event_base_dispatch(gateway.base);

@@ -19,6 +19,7 @@
 
 struct worker {
     struct worker_options options;
+    struct config *config;
     pthread_t thread;
     struct event_base *base;
     struct mailbox *mailbox;
@@ -38,6 +39,7 @@ struct worker {
 struct order {
     struct worker *worker;
     int fd;
+    struct config *config;
     const struct declaration *declaration;
     micros grace;
 };
@@ -90,6 +92,27 @@ static void adopt(void *arg)
 void worker_adopt(struct worker *worker, int fd)
 {
     post((struct order){worker, .fd = fd}, adopt);
+}
+
+/* All that a reload may change. Nothing keeps a pointer into the configuration between turns. */
+static void follow_config(struct worker *worker)
+{
+    worker->queue->keyring = worker->config->keyring;
+}
+
+static void configure(void *arg)
+{
+    struct order *order = arg;
+    struct worker *worker = order->worker;
+    config_free(worker->config);
+    worker->config = order->config;
+    follow_config(worker);
+    free(order);
+}
+
+void worker_configure(struct worker *worker, struct config *config)
+{
+    post((struct order){worker, .config = config_hold(config)}, configure);
 }
 
 static bool plan_declaration(void *arg, struct edit *edit, struct error *err)
@@ -163,13 +186,13 @@ static void *run(void *arg)
     pthread_setname_np(pthread_self(), "worker");
     worker->queue = queue_new(worker->base, options->redis, options->seat,
                               &(struct queue_observer){on_changed_state, on_stirred, worker});
-    worker->queue->keyring = options->keyring;
     worker->dispatcher =
         dispatcher_new(worker->queue, options->trust, options->egress, options->budget);
     worker->api = (struct api){.queue = worker->queue, .embedded = options->embedded};
     worker->routes = (struct router_options){api_methods, &worker->api, is_ready, worker};
     worker->server = server_new(worker->base, &worker->routes);
     worker->drain_poll = timer_new(worker->base, poll_drain, worker);
+    follow_config(worker);
 
     event_base_dispatch(worker->base);
 
@@ -184,9 +207,10 @@ static void *run(void *arg)
     return NULL;
 }
 
-struct worker *worker_start(const struct worker_options *options)
+struct worker *worker_start(const struct worker_options *options, struct config *config)
 {
     struct worker *worker = NEW(struct worker);
+    worker->config = config_hold(config);
     worker->options = *options;
     worker->base = timer_loop_new();
     worker->mailbox = mailbox_new(worker->base);
@@ -205,5 +229,6 @@ void worker_stop(struct worker *worker)
     pthread_join(worker->thread, NULL);
     mailbox_free(worker->mailbox);
     event_base_free(worker->base);
+    config_free(worker->config);
     free(worker);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/mailbox.h"
+#include "config/config.h"
 #include "push/dispatcher.h"
 #include "queue/declare.h"
 
@@ -32,12 +33,13 @@ struct worker_options {
     const struct embedded_redis *embedded;
     struct trust *trust;
     const struct egress *egress;
-    const struct keyring *keyring;
     struct dispatcher_budget budget;
     struct worker_events events;
 };
 
-struct worker *worker_start(const struct worker_options *options);
+/* Both take a hold of their own on `config`. */
+struct worker *worker_start(const struct worker_options *options, struct config *config);
+void worker_configure(struct worker *worker, struct config *config);
 
 /* Takes `fd`. */
 void worker_adopt(struct worker *worker, int fd);

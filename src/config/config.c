@@ -177,6 +177,7 @@ static bool (*const steps[])(struct loader *) = {
 struct config *config_load(const char *path, struct error *err)
 {
     struct loader loader = {.config = NEW(struct config), .err = err};
+    config_hold(loader.config);
     loader.settings = document_read(&loader.document, path, &loader.config->arena, err);
     loader.config->settings = loader.settings;
     bool valid = loader.settings;
@@ -218,9 +219,15 @@ bool config_check_reloadable(const struct config *running, const struct config *
     return true;
 }
 
+struct config *config_hold(struct config *config)
+{
+    config->holders++;
+    return config;
+}
+
 void config_free(struct config *config)
 {
-    if (!config)
+    if (!config || --config->holders > 0)
         return;
     arena_clear(&config->arena);
     free(config);

@@ -1,6 +1,7 @@
 /* config.h - the YAML file, as checked settings and declared resources. */
 #pragma once
 
+#include <stdatomic.h>
 #include <sys/socket.h>
 
 #include "base/arena.h"
@@ -10,7 +11,8 @@
 #include "redis/target.h"
 #include "telemetry/log.h"
 
-/* Defaults are filled in, paths are absolute, and all that it points to lives in `arena`. */
+/* Defaults are filled in, paths are absolute, and all that it points to lives in `arena`.
+ * Once loaded it never changes, so threads share it. The last to let go of it frees it. */
 struct config {
     char *listen; /* "host:port"; port 0 asks for any that is free */
     struct sockaddr_storage listen_address;
@@ -41,6 +43,7 @@ struct config {
 
     const Settings *settings; /* as written */
     struct arena arena;
+    atomic_int holders;
 };
 
 /* Reads the file, or with NULL gives the defaults. It blocks on the disk. An error's message starts
@@ -50,6 +53,9 @@ struct config *config_load(const char *path, struct error *err);
 /* Refuses a change to a setting that only a restart can honour. */
 bool config_check_reloadable(const struct config *running, const struct config *loaded,
                              struct error *err);
+
+/* Returns `config`, which then takes one more config_free(). Any thread may call either. */
+struct config *config_hold(struct config *config);
 
 /* Accepts NULL. */
 void config_free(struct config *config);
