@@ -24,7 +24,7 @@ for i, id in ipairs(range(owed_key, decimal(from - 31), '+inf', MOST_RECORDS)) d
   local wanted = lshift(-1, math.max(from - id, 0))
   for _, part in ipairs(record.parts) do
     local mask = band(part.mask, wanted)
-    if mask ~= 0 and part.state ~= ACKED then
+    if mask ~= 0 and part.state ~= ACKED and part.state ~= CLEARING then
       listed[#listed + 1] = describe(record, part, mask)
       messages_left = messages_left - count_bits(mask)
       bytes_left = bytes_left - count_bits(mask) * record.weight

@@ -43,6 +43,7 @@ local actions = {
 
 -- An ack counts even after its lease has ended, as long as no other lease has begun.
 local function applies(step, part)
+  if part.state == CLEARING then return false end
   if step.action == REMOVE then return true end
   return part.token == step.token and (step.action == ACK or GROUP[part.state] == 'leased')
 end

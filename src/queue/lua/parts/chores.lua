@@ -22,6 +22,8 @@ local function lapse_leases()
           fail(record, part, 'ack deadline passed', part.due, 0)
         elseif part.state == PUSHING then
           enqueue(record, part, 0)
+        elseif part.state == CLEARING then
+          finish(record, part, 'acked', part.token)
         else
           doom(part)
         end

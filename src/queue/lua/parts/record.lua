@@ -11,6 +11,7 @@ local PULLED = 5 -- leased to a client until `due`
 local ACKED = 6 -- acked before an earlier message with its ordering key was
 local DOOMED = 7 -- may be dead-lettered from `due` on
 local BURYING = 8 -- leased until `due` to the gateway that is dead-lettering it
+local CLEARING = 9 -- was ACKED, and its turn came when a script had done enough; a chore ends it
 
 -- Its place among the unacked messages with its ordering key.
 local UNORDERED, HEAD, FOLLOWER = 0, 1, 2

@@ -22,7 +22,7 @@ local sub, save_sub = open_numbers(sub_key, {
 -- such a part, by the earliest `due` among them.
 local GROUP = {
   [WAITING] = 'waiting', [PUSHING] = 'leased', [PULLED] = 'leased', [BURYING] = 'leased',
-  [DOOMED] = 'doomed', [BLOCKED] = 'blocked', [ACKED] = 'blocked',
+  [CLEARING] = 'leased', [DOOMED] = 'doomed', [BLOCKED] = 'blocked', [ACKED] = 'blocked',
 }
 local SCHEDULES = { 'waiting', 'leased', 'doomed' }
 

@@ -87,6 +87,9 @@ local function fail(record, part, why, time, earliest)
   end
 end
 
+-- Any number of acks can wait behind one message, and a script must stay short.
+local waiting_acks_left = 1024
+
 -- A key's head is gone. `token` is that of the lease under which it was acked, if it was: the
 -- next message's ack or lease stands only if it came with that same delivery.
 local function advance(record, index, token)
@@ -101,9 +104,15 @@ local function advance(record, index, token)
     part.place = HEAD
     local stands = token == ANY_TOKEN or part.token == ANY_TOKEN or part.token == token
     if stands and part.state == PULLED then return end
+    if not stands then part.token = 0 end -- nor may a late ack stand in for its redelivery
     if not stands or part.state ~= ACKED then
       return enqueue(record, part, part.state == BLOCKED and part.due or 0)
     end
+    if waiting_acks_left == 0 then
+      part.state, part.due = CLEARING, now
+      return
+    end
+    waiting_acks_left = waiting_acks_left - 1
     part.mask, token, sub.acked = 0, part.token, sub.acked + 1
   end
 end
