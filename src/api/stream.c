@@ -74,7 +74,7 @@ static void send_response(struct stream *stream, ReceivedMessage **messages, siz
     StreamingPullResponse response = STREAMING_PULL_RESPONSE__INIT;
     response.received_messages = messages;
     response.n_received_messages = count;
-    response.subscription_properties = &properties;
+    response.subscription_properties = stream->subscription ? &properties : NULL;
     call_send(stream->call, &response);
 }
 
@@ -189,11 +189,11 @@ static void on_received(void *arg, ProtobufCMessage *message)
     struct stream *stream = arg;
     const StreamingPullRequest *request = (StreamingPullRequest *)message;
     struct error err;
-    if (request->max_outstanding_messages || request->max_outstanding_bytes ||
-        request->protocol_version) {
+    if (request->subscription[0] || request->max_outstanding_messages ||
+        request->max_outstanding_bytes || request->protocol_version) {
         error_set(&err, STATUS_INVALID_ARGUMENT,
-                  "max_outstanding_messages, max_outstanding_bytes and protocol_version belong in "
-                  "a stream's first request only.");
+                  "subscription, max_outstanding_messages, max_outstanding_bytes and "
+                  "protocol_version belong in a stream's first request only.");
         conclude(stream, &err);
     } else if (!take_request(stream, request, &err)) {
         conclude(stream, &err);
