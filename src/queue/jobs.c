@@ -52,10 +52,22 @@ static bool plan_removal(void *arg, struct edit *edit, UNUSED struct error *err)
     return true;
 }
 
+/* Another job may have removed a slot while this one, with an older catalog, fenced it back into
+ * being or still had records there. The catalog is now new enough to tell. */
+static void remove_abandoned_slots(const struct task *task)
+{
+    for (size_t i = 0; i < task->job->n_slots; i++)
+        if (!catalog_slot(task->queue->catalog, task->job->slots[i]))
+            redis_send(task->queue->redis, REDIS_LANE_WORK,
+                       task_trim_command(task->queue, task->job->slots[i], 0), NULL, NULL);
+}
+
 /* The work is done even if its record could not be removed: whoever resumes it will see that. */
 static void on_removed(void *arg, UNUSED int64_t moved, const struct error *err)
 {
     struct run *run = arg;
+    if (!err)
+        remove_abandoned_slots(&run->task);
     if (!err && run->task.job->task != JOB__TASK__NONE) {
         struct redis_command *command = redis_command("UNLINK");
         redis_add_text(command, job_key(run->task.job_id).text);
