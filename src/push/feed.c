@@ -8,7 +8,8 @@
 #include "queue/catalog.h"
 #include "queue/fleet.h"
 
-#define MOST_FETCHING 16
+#define MOST_FETCHING_WIDE 16
+#define MOST_FETCHING_NARROW 1
 
 /* In bytes: what a fetch asks for, and what it takes to fit any message. */
 #define USUAL_APPETITE MIB
@@ -27,13 +28,37 @@ void feed_init(struct feed *feed, struct ledger *ledger, struct feed_turns *turn
 static void stop_waiting(struct feed *feed)
 {
     if (feed->is_waiting_for_turn)
-        DL_DELETE(feed->turns->waiting, feed);
+        DL_DELETE(feed->lane->waiting, feed);
     feed->is_waiting_for_turn = false;
+}
+
+static bool has_room(const struct feed_turns *turns, const struct feed_lane *lane)
+{
+    return lane->fetching < (lane == &turns->narrow ? MOST_FETCHING_NARROW : MOST_FETCHING_WIDE);
+}
+
+static void call_next(const struct feed_turns *turns, struct feed_lane *lane)
+{
+    struct feed *next = lane->waiting;
+    if (!next || !has_room(turns, lane))
+        return;
+    stop_waiting(next);
+    next->offered = lane;
+    timer_soon(next->ledger->progress);
+}
+
+void feed_pass_turn(struct feed *feed)
+{
+    struct feed_lane *lane = feed->offered;
+    feed->offered = NULL;
+    if (lane)
+        call_next(feed->turns, lane);
 }
 
 void feed_destroy(struct feed *feed)
 {
     stop_waiting(feed);
+    feed_pass_turn(feed);
     feed_empty(feed);
     free(feed->other_owner);
 }
@@ -41,7 +66,8 @@ void feed_destroy(struct feed *feed)
 void feed_stir(struct feed *feed)
 {
     feed->more_at = 0;
-    feed->was_stirred = true;
+    feed->too_little = 0;
+    feed->was_stirred = feed->may_have_fresh = true;
 }
 
 static struct parcel **list_of(struct feed *feed, const struct parcel *parcel)
@@ -133,12 +159,16 @@ static micros accept_lease(struct feed *feed, const struct lease *lease, micros 
         return WAIT_FOR_OWNER;
 
     size_t largest = stock(feed, subscription->record->subscription, lease);
+    if (feed->order != LEASE_RETRIES_FIRST && !feed->was_stirred)
+        feed->may_have_fresh = feed->fresh != NULL;
     if (feed->was_emptied)
         feed_empty(feed);
 
     /* Nothing, though there is more: the next message may be larger than was asked for. */
     bool starved = lease->count == 0 && lease->more_in == 0;
     feed->lacks_budget = starved && feed->reserved < feed->appetite;
+    feed->too_little = feed->lacks_budget ? feed->reserved : 0;
+    feed->has_had_work |= starved || lease->count > 0;
     feed->appetite =
         starved ? LARGEST_APPETITE : MIN(MAX(2 * largest, USUAL_APPETITE), LARGEST_APPETITE);
     return feed->lacks_budget ? WAIT_FOR_BUDGET : feed->was_stirred ? 0 : lease->more_in;
@@ -147,48 +177,61 @@ static micros accept_lease(struct feed *feed, const struct lease *lease, micros 
 static void on_leased(void *arg, const struct lease *lease, const struct error *err)
 {
     struct feed *feed = arg;
-    struct feed_turns *turns = feed->turns;
     micros now = clock_now();
     feed->is_fetching = false;
     feed->ledger->budget->used -= feed->reserved;
     micros wait = err ? WAIT_AFTER_ERROR : accept_lease(feed, lease, now);
     feed->more_at = wait == NEVER ? NEVER : now + wait;
 
-    /* Those that waited go first. Not all of them may still want their turn. */
-    turns->fetching--;
-    for (int i = 0; turns->waiting && (turns->fetching == 0 || i < 2); i++) {
-        timer_soon(turns->waiting->ledger->progress);
-        stop_waiting(turns->waiting);
-    }
+    feed->lane->fetching--;
+    call_next(feed->turns, feed->lane);
     timer_soon(feed->ledger->progress);
 }
 
-/* A subscription may take more only while it holds less than remains free. */
-static size_t allowance(const struct ledger *ledger)
+/* A subscription may take more only while it holds less than remains free. The last quarter is for
+ * those whose endpoints are acking. */
+static size_t allowance(const struct feed *feed)
 {
-    size_t taken = ledger->budget->used + ledger->bytes;
-    return taken < ledger->budget->total ? (ledger->budget->total - taken) / 2 : 0;
+    const struct byte_budget *budget = feed->ledger->budget;
+    size_t taken = budget->used + feed->ledger->bytes + (feed->is_proven ? 0 : budget->total / 4);
+    return taken < budget->total ? (budget->total - taken) / 2 : 0;
+}
+
+/* Joins the line if it is not its turn. */
+static bool take_turn(struct feed *feed)
+{
+    bool is_suspect = feed->has_had_work && !feed->is_proven;
+    struct feed_lane *lane = is_suspect ? &feed->turns->narrow : &feed->turns->wide;
+    if (feed->is_waiting_for_turn && lane == feed->lane)
+        return false;
+    stop_waiting(feed);
+    feed->lane = lane;
+    if (!has_room(feed->turns, lane)) {
+        feed->is_waiting_for_turn = true;
+        DL_APPEND(lane->waiting, feed);
+        return false;
+    }
+    lane->fetching++;
+    return true;
 }
 
 micros feed_fetch(struct feed *feed, enum lease_order order, size_t count, micros now)
 {
     struct ledger *ledger = feed->ledger;
-    if (feed->is_fetching || feed->is_waiting_for_turn || feed->bytes >= MOST_STOCK ||
-        ledger_is_behind(ledger))
+    if (feed->is_fetching || feed->bytes >= MOST_STOCK || ledger_is_behind(ledger))
         return NEVER;
     if (now < feed->more_at)
         return feed->more_at;
-    if (feed->turns->fetching >= MOST_FETCHING) {
-        feed->is_waiting_for_turn = true;
-        DL_APPEND(feed->turns->waiting, feed);
+    if (feed->lacks_budget && allowance(feed) <= feed->too_little)
+        return now + WAIT_FOR_BUDGET;
+    if (!take_turn(feed))
         return NEVER;
-    }
 
     feed->is_fetching = true;
     feed->was_stirred = feed->was_emptied = false;
-    feed->reserved = MIN(feed->appetite, allowance(ledger));
+    feed->order = order;
+    feed->reserved = MIN(feed->appetite, allowance(feed));
     ledger->budget->used += feed->reserved;
-    feed->turns->fetching++;
 
     const struct fleet *fleet = ledger->queue->fleet;
     bool owner_is_dead =

@@ -6,9 +6,14 @@
 #include "queue/lease.h"
 
 /* A worker's feeds take turns at Redis, so that none waits long behind the others. */
-struct feed_turns {
+struct feed_lane {
     int fetching;
     struct feed *waiting;
+};
+
+/* Those whose endpoints are not acking have a narrow lane of their own. */
+struct feed_turns {
+    struct feed_lane wide, narrow;
 };
 
 struct feed {
@@ -20,7 +25,14 @@ struct feed {
 
     micros more_at; /* when Redis will have more, as far as is known */
     bool is_fetching, is_waiting_for_turn, was_stirred, was_emptied, lacks_budget;
+    bool has_had_work, may_have_fresh;
+    bool is_proven; /* set by its user: the endpoint is acking */
+
+    struct feed_lane *lane;    /* where it is fetching or waiting */
+    struct feed_lane *offered; /* the lane that has called it, until it has answered */
+    enum lease_order order;
     size_t appetite, reserved; /* bytes */
+    size_t too_little;         /* bytes that the next message is known not to fit in */
 
     char *other_owner; /* who last stood in the way, and since when */
     micros other_owner_since;
@@ -39,6 +51,9 @@ void feed_stir(struct feed *feed);
 
 /* Fetches up to `count` more if it can. Returns when to ask again, unless told sooner. */
 micros feed_fetch(struct feed *feed, enum lease_order order, size_t count, micros now);
+
+/* Call it after each `progress`, so that a turn which was not wanted goes to the next in line. */
+void feed_pass_turn(struct feed *feed);
 
 /* Takes it out of the stock. */
 void feed_take(struct feed *feed, struct parcel *parcel);

@@ -36,6 +36,8 @@ struct pusher {
     micros settings_updated;
     enum window_preference preference; /* that the stock was fetched by */
     micros rest_until;
+    micros launched_at;
+    micros acked_at; /* of the latest outcome, if the endpoint took it well, else 0 */
     double recently_sent;
     micros counted_at;
 };
@@ -73,8 +75,9 @@ static void conclude(struct pusher *pusher, struct parcel *parcel, const struct 
     const Subscription *settings = resource->record->subscription;
     enum verdict verdict =
         policy_verdict(settings, outcome->status, outcome->kind == OUTCOME_TIMED_OUT);
-    window_finish(&parcel->endpoint->window, parcel->ticket, endpoint_health(outcome, verdict),
-                  outcome->retry_after, now);
+    enum window_outcome health = endpoint_health(outcome, verdict);
+    window_finish(&parcel->endpoint->window, parcel->ticket, health, outcome->retry_after, now);
+    pusher->acked_at = health == WINDOW_SUCCESS ? now : 0;
     reporter_note_attempt(&pusher->reporter, settings, parcel, outcome, verdict, now);
 
     bool acked = verdict == VERDICT_ACK;
@@ -105,7 +108,7 @@ static void launch(struct pusher *pusher, const Subscription *settings, struct p
     struct endpoint *endpoint = pusher->endpoint;
     feed_take(&pusher->feed, parcel);
     parcel->endpoint = endpoint;
-    parcel->sent_at = now;
+    parcel->sent_at = pusher->launched_at = now;
     parcel->ticket = window_send(&endpoint->window, parcel->attempt, now);
     pacer_send(&pusher->pacer, now);
     pusher->recently_sent++;
@@ -138,6 +141,11 @@ static bool follow_preference(struct pusher *pusher)
     return false;
 }
 
+static struct halt held_by_window(const struct endpoint *endpoint, micros now)
+{
+    return (struct halt){endpoint_limit(endpoint), window_wake_at(&endpoint->window, now)};
+}
+
 static struct halt send_stock(struct pusher *pusher, const Record *record)
 {
     const Subscription *settings = record->subscription;
@@ -154,7 +162,7 @@ static struct halt send_stock(struct pusher *pusher, const Record *record)
             return (struct halt){LIMIT__MAX_PER_SECOND, pacer_ready_at(&pusher->pacer)};
         struct parcel *parcel = choose(pusher, now);
         if (!parcel)
-            return (struct halt){endpoint_limit(endpoint), window_wake_at(&endpoint->window, now)};
+            return held_by_window(endpoint, now);
         if (!channel_has_room(endpoint->channel)) {
             channel_wait_for_room(endpoint->channel, on_room, pusher);
             return (struct halt){LIMIT__GATEWAY_BUDGET, NEVER};
@@ -165,15 +173,38 @@ static struct halt send_stock(struct pusher *pusher, const Record *record)
                          NEVER};
 }
 
+static bool admits_fresh(struct pusher *pusher, micros now)
+{
+    return !pusher->endpoint ||
+           window_admits(&pusher->endpoint->window, (struct window_message){.attempt = 1}, now);
+}
+
+/* Stock for a window that stands still would only go stale and be fetched again. */
+static bool is_stuck(struct pusher *pusher, micros now)
+{
+    return pusher->feed.count == 0 && now >= pusher->feed.more_at &&
+           now - pusher->launched_at >= PARCEL_STALE && !admits_fresh(pusher, now);
+}
+
+static bool is_proven(const struct pusher *pusher, micros now)
+{
+    const struct parcel *oldest = pusher->ledger.in_flight;
+    return pusher->acked_at > 0 &&
+           (!oldest || now - MAX(pusher->acked_at, oldest->sent_at) < PARCEL_STALE);
+}
+
 /* Returns when to look again. */
 static micros restock(struct pusher *pusher, struct halt halt, micros now)
 {
     struct feed *feed = &pusher->feed;
     pusher->recently_sent *= exp((double)(pusher->counted_at - now) / LOOKAHEAD);
     pusher->counted_at = now;
+    feed->is_proven = is_proven(pusher, now);
 
+    /* The window may take a fresh message where it holds the retries back. */
+    bool misses_fresh = !feed->fresh && feed->may_have_fresh && admits_fresh(pusher, now);
     if (pusher->preference == WINDOW_NEWEST_FRESH_FIRST)
-        return feed->fresh || feed->count >= LEAST_AHEAD
+        return feed->fresh || (feed->count >= LEAST_AHEAD && !misses_fresh)
                    ? NEVER
                    : feed_fetch(feed, LEASE_NEWEST_FIRST, 1, now);
 
@@ -186,8 +217,7 @@ static micros restock(struct pusher *pusher, struct halt halt, micros now)
     if (feed->count <= ahead / 2)
         return feed_fetch(feed, retries_first ? LEASE_RETRIES_FIRST : LEASE_OLDEST_FIRST,
                           vacant + ahead - feed->count, now);
-    /* The window may take a fresh message where it holds the retries back. */
-    if (!feed->fresh && feed->count <= ahead)
+    if (misses_fresh || (!feed->fresh && feed->count <= ahead))
         return feed_fetch(feed, LEASE_OLDEST_FIRST, ahead, now);
     return NEVER;
 }
@@ -259,6 +289,7 @@ static void pump(void *arg)
         pusher->is_mine = fleet_is_mine(queue->fleet, pusher->subscription);
     pusher->was_stirred = false;
     if (!resource || !resource_pushes(resource) || !pusher->is_mine) {
+        feed_pass_turn(&pusher->feed);
         wind_down(pusher, !resource);
         return;
     }
@@ -277,9 +308,14 @@ static void pump(void *arg)
     } else {
         micros stale_at = feed_drop_stale(&pusher->feed, now);
         halt = send_stock(pusher, record);
-        micros fetch_at = restock(pusher, halt, now);
+        micros fetch_at = NEVER;
+        if (is_stuck(pusher, now))
+            halt = held_by_window(pusher->endpoint, now);
+        else
+            fetch_at = restock(pusher, halt, now);
         wake_at = MIN(MIN(stale_at, fetch_at), halt.until);
     }
+    feed_pass_turn(&pusher->feed);
     if (pusher->endpoint) {
         drop_old_endpoints(pusher);
         report(pusher, halt);

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import {
   assertBetween,
   backoff,
+  deadLetterAfter,
   hang,
   MEGABYTE,
   numbered,
@@ -99,4 +100,19 @@ test('a message that always fails holds up no other', async (t) => {
   const { api } = await startShop(t, script, backoff('10ms'));
   await api.publish('orders', ['poison', ...numbered(500)]);
   await api.untilStatus('billing', { acked: 500, backlog: 1 }, { timeout: 5000 });
+});
+
+test('last attempts that wait for a safe moment hold up no fresh message', async (t) => {
+  const script = ({ text }) => ({ good: 204, poison: 500 })[text];
+  const { api, endpoint } = await startShop(t, script, {
+    ...backoff('10ms'),
+    ...deadLetterAfter(2),
+  });
+  await api.publish('orders', ['hangs', ...Array(8).fill('poison')]);
+  await endpoint.received(9);
+
+  for (let count = 1; count <= 30; count++) {
+    await api.publish('orders', ['good']);
+    await until(() => endpoint.deliveriesOf('good').length === count, { timeout: 1000 });
+  }
 });
