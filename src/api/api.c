@@ -8,6 +8,18 @@
 
 const Empty api_empty = EMPTY__INIT;
 
+bool api_has_auth(const struct api *api)
+{
+    return api->authenticator.principals != NULL;
+}
+
+enum kind api_kind_of(const char *name)
+{
+    if (name_check(name, KIND_SUBSCRIPTION, &(struct error){0}))
+        return KIND_SUBSCRIPTION;
+    return name_check(name, KIND_SNAPSHOT, &(struct error){0}) ? KIND_SNAPSHOT : KIND_TOPIC;
+}
+
 struct lookup {
     struct call *call;
     const char *name; /* NULL for a project */

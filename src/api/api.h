@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/call.h"
+#include "auth/authenticator.h"
 #include "model/names.h"
 #include "queue/edit.h"
 
@@ -12,7 +13,16 @@ struct api {
     const struct embedded_redis *embedded; /* NULL with an external Redis */
     struct pool *pools;                    /* of pulling clients, by subscription */
     bool is_closing;
+
+    struct authenticator authenticator;
+    bool is_emulator;
+    bool takes_any_host; /* even with no authentication */
 };
+
+bool api_has_auth(const struct api *api);
+
+/* The kind of a well-formed name. For any other, a kind whose name_check() refuses it. */
+enum kind api_kind_of(const char *name);
 
 /* Ends with a row that has no name. */
 extern const struct method api_methods[];

@@ -24,6 +24,13 @@ struct call_watcher {
     void (*drained)(void *arg);
 };
 
+/* For access.c. All of it is in the call's arena, and any text may be NULL. */
+struct call_access {
+    const char *principal, *address, *user_agent;
+    struct needs needs;
+    const char *request;
+};
+
 struct call {
     const struct method *method;
     const char *asked; /* the method's name; for "*", gRPC's method or REST's verb and path */
@@ -32,6 +39,7 @@ struct call {
     ProtobufCMessage *request; /* in the arena; of a stream, the first */
     micros deadline;           /* on clock_now(), or NEVER */
     bool cancelled;
+    struct call_access access;
 
     const struct call_watcher *watcher; /* set by the handler */
     void *watcher_arg;

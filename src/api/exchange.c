@@ -31,7 +31,7 @@ void exchange_add_header(struct exchange *exchange, const char *name, size_t nam
             continue;
         const char *earlier = exchange->headers[i];
         exchange->headers[i] = arena_copy(&exchange->arena, value, value_size);
-        if (earlier && strcasecmp(earlier, exchange->headers[i]) != 0)
+        if (earlier && i != HEADER_USER_AGENT && strcasecmp(earlier, exchange->headers[i]) != 0)
             exchange->malformed =
                 arena_printf(&exchange->arena, "The request has two different %s headers.",
                              header_names[i].text);

@@ -14,6 +14,8 @@
 /* The request headers that the API reads. The rest are dropped. */
 #define REQUEST_HEADERS(X)                  \
     X(HOST, "host")                         \
+    X(AUTHORIZATION, "authorization")       \
+    X(USER_AGENT, "user-agent")             \
     X(CONTENT_TYPE, "content-type")         \
     X(CONTENT_LENGTH, "content-length")     \
     X(CONTENT_ENCODING, "content-encoding") \
@@ -50,7 +52,9 @@ struct exchange_transport {
 
 struct exchange {
     const struct exchange_transport *transport;
-    struct arena arena; /* holds the head; the transport clears it */
+    struct arena arena;    /* holds the head; the transport clears it */
+    const char *address;   /* the client's */
+    const char *principal; /* its name, or NULL with no authentication */
     const char *verb, *target;
     const char *headers[HEADER_COUNT]; /* NULL where absent */
     size_t head_size;

@@ -37,6 +37,10 @@ void snapshots_list(struct call *call);
 void replay_seek(struct call *call);
 void replay_redrive(struct call *call);
 
+void policies_get(struct call *call);
+void policies_set(struct call *call);
+void policies_test(struct call *call);
+
 void insight_status(struct call *call);
 void insight_list_statuses(struct call *call);
 void insight_attempts(struct call *call);

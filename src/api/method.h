@@ -4,7 +4,7 @@
 #include <protobuf-c/protobuf-c.h>
 #include <stdbool.h>
 
-struct call;
+#include "api/needs.h"
 
 struct method {
     /* gRPC's path is /service/name. A NULL service means REST only. The name "*" stands for
@@ -27,4 +27,9 @@ struct method {
     /* Requests and replies both flow until the call ends. The handler runs on the first request,
      * and sets the call's watcher before it returns. */
     bool streaming;
+
+    /* Who may call: the rule says where `permission` is needed, and what else is. */
+    needs_fn *needs;
+    enum permission permission;
+    enum audit_type audit;
 };

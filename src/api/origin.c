@@ -6,6 +6,7 @@
 #include "model/url.h"
 
 #define SCHEME "http://"
+#define SECURE_SCHEME "https://"
 
 static bool is_loopback(struct origin_guard *guard, const char *host)
 {
@@ -25,15 +26,16 @@ static bool is_loopback(struct origin_guard *guard, const char *host)
 
 static bool is_same_origin(const char *origin, const char *host)
 {
-    return host && strncmp(origin, SCHEME, strlen(SCHEME)) == 0 &&
-           strcasecmp(origin + strlen(SCHEME), host) == 0;
+    bool is_web = strncmp(origin, SCHEME, strlen(SCHEME)) == 0 ||
+                  strncmp(origin, SECURE_SCHEME, strlen(SECURE_SCHEME)) == 0;
+    return host && is_web && strcasecmp(strchr(origin, '/') + strlen("//"), host) == 0;
 }
 
 bool origin_check(struct origin_guard *guard, const char *host, const char *origin,
                   const char *fetch_site, struct error *err)
 {
     /* Browsers always send a Host. HTTP/1.0 health checkers may not. */
-    if (host && !is_loopback(guard, host))
+    if (host && !guard->takes_any_host && !is_loopback(guard, host))
         return error_set(err, STATUS_PERMISSION_DENIED,
                          "The Host \"%.100s\" is refused: without authentication, the gateway "
                          "answers only to localhost and to loopback addresses.",

@@ -9,6 +9,8 @@
 /* Starts zeroed. Clients repeat one Host, so the last good one is remembered. */
 struct origin_guard {
     char good_host[64];
+    bool takes_any_host; /* for a gateway that is reached by other names, and so is open to
+                            rebinding */
 };
 
 /* Judges the Host, Origin and Sec-Fetch-Site headers, each NULL if absent. */

@@ -4,6 +4,7 @@
 
 #include "api/payload.h"
 #include "api/route.h"
+#include "auth/principal.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/json.h"
@@ -18,6 +19,12 @@ struct rest_call {
     const char *query; /* in the exchange */
     struct buffer body;
     bool compressed, enums_as_numbers;
+};
+
+static const struct header challenge_headers[] = {
+    {"content-type", "application/json; charset=UTF-8"},
+    {"www-authenticate", "Bearer"},
+    {0},
 };
 
 static const struct header json_headers[] = {
@@ -38,12 +45,15 @@ static struct rest_call *rest_of(struct served *served)
 
 void rest_refuse(struct exchange *exchange, const struct error *err)
 {
-    int code = status_http_code(err->status);
+    bool is_stranger = err->status == STATUS_UNAUTHENTICATED;
+    int code = is_stranger ? 401 : status_http_code(err->status);
     struct buffer body = {0};
     buffer_printf(&body, "{\"error\":{\"code\":%d,\"message\":", code);
     text_add_json(&body, err->message, strlen(err->message));
-    buffer_printf(&body, ",\"status\":\"%s\"}}\n", status_name(err->status));
-    exchange->transport->respond(exchange, code, json_headers, &body);
+    buffer_printf(&body, ",\"status\":\"%s\"}}\n",
+                  is_stranger ? "UNAUTHENTICATED" : status_name(err->status));
+    exchange->transport->respond(exchange, code, is_stranger ? challenge_headers : json_headers,
+                                 &body);
 }
 
 static void answer(struct served *served, const void *reply, const struct error *err)

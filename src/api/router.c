@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "api/access.h"
+#include "api/api.h"
 #include "api/grpc.h"
 #include "api/origin.h"
 #include "api/rest.h"
@@ -26,6 +28,11 @@ static bool check_head(struct router *router, const struct exchange *exchange, s
 {
     if (exchange->malformed)
         return error_set(err, STATUS_INVALID_ARGUMENT, "%s", exchange->malformed);
+    /* A browser never adds a bearer token by itself, so a web page is a stranger like any other. */
+    const struct api *api = router->options.api;
+    if (api_has_auth(api))
+        return true;
+    router->guard.takes_any_host = api->takes_any_host;
     const char *const *headers = exchange->headers;
     return origin_check(&router->guard, headers[HEADER_HOST], headers[HEADER_ORIGIN],
                         headers[HEADER_SEC_FETCH_SITE], err);
@@ -59,7 +66,7 @@ static void send_readiness(const struct router *router, struct exchange *exchang
     if (check_open(router, &why) && router->options.ready(router->options.ready_arg, &why))
         send_text(exchange, 200, "ok");
     else
-        send_text(exchange, 503, why.message);
+        send_text(exchange, 503, api_has_auth(router->options.api) ? "not ready" : why.message);
 }
 
 void router_open(struct router *router, struct exchange *exchange)
@@ -76,7 +83,7 @@ void router_open(struct router *router, struct exchange *exchange)
         send_text(exchange, 200, "ok");
     else if (asks_for_page(exchange, "/readyz"))
         send_readiness(router, exchange);
-    else if (!check_open(router, &err) ||
+    else if (!access_identify(router->options.api, exchange, &err) || !check_open(router, &err) ||
              !served_pool_admit(&router->pool, exchange->head_size, &err))
         refuse(exchange, &err);
     else if (grpc)

@@ -2,8 +2,12 @@
 
 #include <utlist.h>
 
+#include "api/access.h"
+#include "api/api.h"
 #include "base/check.h"
 #include "base/timer.h"
+
+#define REVIEW_INTERVAL SECOND
 
 void served_open(struct served *served, const struct codec *codec, struct served_pool *pool,
                  struct exchange *exchange, const struct method *method)
@@ -18,6 +22,7 @@ void served_open(struct served *served, const struct codec *codec, struct served
     served->exchange = exchange;
     served->pool = pool;
     exchange->served = served;
+    access_open(&served->call, exchange);
     DL_APPEND(pool->calls, served);
     served_charge(served, 0);
 }
@@ -27,7 +32,8 @@ static void leave_exchange(struct served *served)
     served->exchange->served = NULL;
     served->exchange = NULL;
     timer_free(served->deadline_timer);
-    served->deadline_timer = NULL;
+    timer_free(served->review);
+    served->deadline_timer = served->review = NULL;
 }
 
 static void free_if_unused(struct served *served)
@@ -83,6 +89,59 @@ void served_receive(struct served *served, const char *data, size_t size)
     free_if_unused(served);
 }
 
+static void review(void *arg)
+{
+    struct served *served = arg;
+    struct error err;
+    if (access_check_again(&served->call, served->exchange, &err)) {
+        timer_set(served->review, REVIEW_INTERVAL);
+        return;
+    }
+    access_audit(&served->call, &err);
+    served_break(served, &err);
+}
+
+static void handle(struct served *served)
+{
+    struct call *call = &served->call;
+    if (call->method->streaming && api_has_auth(call->api)) {
+        served->review = timer_new(served->pool->base, review, served);
+        timer_set(served->review, REVIEW_INTERVAL);
+    }
+    call->method->handle(call);
+}
+
+static void on_caught_up(void *arg, const struct error *err)
+{
+    struct served *served = arg;
+    struct error denial;
+    if (err)
+        served_end(served, NULL, err);
+    else if (!access_check(&served->call, &denial))
+        served_end(served, NULL, &denial);
+    else if (!served->exchange)
+        served_end(served, NULL, &(struct error){STATUS_CANCELLED, "The client has gone."});
+    else if (served->call.method->streaming) /* its later requests have found no handler */
+        served_end(served, NULL,
+                   &(struct error){STATUS_UNAVAILABLE, "Access was just granted. Open it again."});
+    else
+        handle(served);
+}
+
+/* The traffic of messages is let in on this worker's copy of the policies, which is at most a
+ * heartbeat old. All else waits for the latest, and so does a denial. */
+static void admit(struct served *served)
+{
+    struct call *call = &served->call;
+    struct error denial;
+    access_note_request(call);
+    bool is_traffic = call->method->audit == AUDIT_NONE || call->method->streaming;
+    if (!api_has_auth(call->api) || (is_traffic && access_check(call, &denial)))
+        handle(served);
+    else
+        catalog_refresh(call->api->queue->catalog, on_caught_up, served);
+}
+
 void served_start(struct served *served)
 {
     if (served->deadline_timer && clock_now() >= served->call.deadline) {
@@ -91,12 +150,13 @@ void served_start(struct served *served)
     }
     served_charge(served, 0);
     served->handled = true;
-    served->call.method->handle(&served->call);
+    admit(served);
 }
 
 void served_end(struct served *served, const void *reply, const struct error *err)
 {
     CHECK(served->handled);
+    access_audit(&served->call, err);
     if (served->exchange) {
         served->codec->answer(served, reply, err);
         leave_exchange(served);

@@ -39,9 +39,10 @@ struct served {
     struct served_pool *pool; /* NULL once the pool has closed */
     struct served *prev, *next;
     struct timer *deadline_timer;
-    size_t charge;  /* its share of pool->buffered */
-    bool handled;   /* the handler holds it */
-    bool receiving; /* inside codec->receive(), which may go on using it */
+    struct timer *review; /* of a stream's access */
+    size_t charge;        /* its share of pool->buffered */
+    bool handled;         /* the handler holds it */
+    bool receiving;       /* inside codec->receive(), which may go on using it */
 };
 
 /* Sets up a zeroed `served`. */
@@ -56,7 +57,7 @@ void served_charge(struct served *served, size_t buffered);
 /* Passes request bytes to the codec, or breaks the call if the pool has no room for them. */
 void served_receive(struct served *served, const char *data, size_t size);
 
-/* Runs the handler. */
+/* Runs the handler, if the caller may. */
 void served_start(struct served *served);
 
 /* Ends the handler's side, and answers the client if it is still there. */

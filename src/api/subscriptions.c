@@ -1,4 +1,5 @@
 /* subscriptions.c - the methods that manage subscriptions. */
+#include "api/emulation.h"
 #include "api/handlers.h"
 #include "api/page.h"
 #include "api/view.h"
@@ -9,11 +10,20 @@
 #include "queue/admin.h"
 #include "queue/cycles.h"
 
+static bool check_cycles(const struct call *call, struct edit *edit, struct error *err)
+{
+    if (cycles_check(edit, err))
+        return true;
+    if (api_has_auth(call->api)) /* the cycle may pass through what the caller may not see */
+        error_set(err, err->status, "Dead-letter topics would form a cycle.");
+    return false;
+}
+
 static const void *put(struct call *call, struct edit *edit, const Record *old,
                        Subscription *subscription, struct error *err)
 {
     const Record *record = admin_put_subscription(edit, old, subscription, err);
-    if (!record || (subscription->dead_letter_policy && !cycles_check(edit, err)))
+    if (!record || (subscription->dead_letter_policy && !check_cycles(call, edit, err)))
         return NULL;
     return view_subscription(record, edit->catalog, &call->arena);
 }
@@ -23,6 +33,8 @@ static const void *plan_create(struct call *call, struct edit *edit, struct erro
     Subscription *subscription = (Subscription *)call->request;
     if (!subscription->name[0] && name_check(subscription->topic, KIND_TOPIC, err))
         subscription->name = api_invent_name(subscription->topic, KIND_SUBSCRIPTION, &call->arena);
+    if (call->api->is_emulator)
+        emulation_allow_plaintext(subscription, &call->arena);
     if (!validate_subscription(subscription, &call->arena, err) ||
         !api_check_unused(edit, subscription->name, err))
         return NULL;
@@ -54,8 +66,11 @@ static const void *update(struct call *call, struct edit *edit, const Subscripti
     if (!old)
         return NULL;
     Subscription *subscription = wire_copy(old->record->subscription, &edit->arena);
-    if (!mask_apply(&subscription->base, &changes->base, mask, &edit->arena, err) ||
-        !validate_subscription_update(subscription, &edit->arena, err))
+    if (!mask_apply(&subscription->base, &changes->base, mask, &edit->arena, err))
+        return NULL;
+    if (call->api->is_emulator)
+        emulation_allow_plaintext(subscription, &edit->arena);
+    if (!validate_subscription_update(subscription, &edit->arena, err))
         return NULL;
     return put(call, edit, old->record, subscription, err);
 }

@@ -10,10 +10,11 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-int check_command(const char *config_path)
+int check_command(const struct options *options)
 {
+    const char *config_path = options->config_path;
     struct error err;
-    struct config *config = config_load(config_path, &err);
+    struct config *config = config_load_as(config_path, options->emulator, &err);
     if (!config) {
         (void)fprintf(stderr, "%s\n", err.message);
         return EXIT_FAILURE;

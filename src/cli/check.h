@@ -1,5 +1,7 @@
 /* check.h - `penstock check`: says whether a configuration is valid, without touching Redis. */
 #pragma once
 
-/* Returns the exit code. NULL checks the defaults. */
-int check_command(const char *config_path);
+#include "cli/options.h"
+
+/* Returns the exit code. With no file it checks the defaults. */
+int check_command(const struct options *options);

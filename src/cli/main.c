@@ -12,11 +12,11 @@
 
 static const struct {
     const char *name;
-    int (*run)(const char *config_path);
+    int (*run)(const struct options *options);
 } commands[] = {{"serve", serve_command}, {"check", check_command}};
 
 static const char usage[] =
-    "Usage: penstock COMMAND [--config FILE]\n"
+    "Usage: penstock COMMAND [OPTIONS]\n"
     "\n"
     "Commands:\n"
     "  serve   Run the gateway. With no file it listens on 127.0.0.1:8085.\n"
@@ -24,9 +24,13 @@ static const char usage[] =
     "  check   Validate a configuration file, without Redis.\n"
     "\n"
     "Options:\n"
-    "  -c, --config FILE   The YAML configuration\n"
-    "  -h, --help          Show this text\n"
-    "      --version       Show the version\n";
+    "  -c, --config FILE           The YAML configuration\n"
+    "      --emulator              Stand in for Google's Pub/Sub emulator: temporary\n"
+    "                              data and no authentication\n"
+    "      --host-port HOST:PORT   Where the emulator listens\n"
+    "      --project ID            The emulator's project, for the file's short names\n"
+    "  -h, --help                  Show this text\n"
+    "      --version               Show the version\n";
 
 static int refuse(const char *problem, const char *word)
 {
@@ -38,15 +42,28 @@ int main(int argc, char **argv)
 {
     static const struct option options[] = {
         {"config", required_argument, NULL, 'c'},
+        {"emulator", no_argument, NULL, 'e'},
+        {"host-port", required_argument, NULL, 'l'},
+        {"project", required_argument, NULL, 'p'},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'v'},
         {0},
     };
-    const char *config_path = NULL;
+    struct emulator_flags emulator = {0};
+    struct options given = {0};
     for (int option; (option = getopt_long(argc, argv, ":c:h", options, NULL)) != -1;) {
         switch (option) {
         case 'c':
-            config_path = optarg;
+            given.config_path = optarg;
+            break;
+        case 'e':
+            given.emulator = &emulator;
+            break;
+        case 'l':
+            emulator.host_port = optarg;
+            break;
+        case 'p':
+            emulator.project = optarg;
             break;
         case 'h':
             fputs(usage, stdout);
@@ -63,8 +80,10 @@ int main(int argc, char **argv)
         return refuse("a command is missing", "");
     if (optind + 1 < argc)
         return refuse("unexpected argument ", argv[optind + 1]);
+    if (!given.emulator && (emulator.host_port || emulator.project))
+        return refuse("--host-port and --project need ", "--emulator");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (strcmp(argv[optind], commands[i].name) == 0)
-            return commands[i].run(config_path);
+            return commands[i].run(&given);
     return refuse("unknown command ", argv[optind]);
 }

@@ -5,10 +5,12 @@
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 
+#include "auth/audit.h"
 #include "base/check.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/timer.h"
+#include "cli/scratch.h"
 #include "cli/worker.h"
 #include "config/config.h"
 #include "http/listener.h"
@@ -22,6 +24,8 @@ static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 struct gateway {
     const char *config_path;
+    const struct emulator_flags *emulator;
+    char *scratch;          /* the emulator's data */
     struct config *config;  /* as it started: what its parts were made from */
     struct config *applied; /* the latest that Redis took */
     struct config *applying;
@@ -66,6 +70,11 @@ static void announce_if_ready(struct gateway *gateway)
     if (gateway->state != STARTING || (gateway->config_path && !gateway->is_declared))
         return;
     gateway->state = SERVING;
+    if (gateway->emulator)
+        log_warning("running as an emulator: anyone who can connect may do anything, and all data "
+                    "is lost at exit");
+    else if (gateway->config->waives_auth)
+        log_warning("authentication is waived: anyone who can connect may do anything");
     log_info("listening", LOG_TEXT("address", gateway->config->listen),
              LOG_NUMBER("port", listener_port(gateway->listener)),
              LOG_NUMBER("workers", gateway->worker_count), LOG_TEXT("version", PENSTOCK_VERSION));
@@ -80,6 +89,28 @@ static void start_declaring(struct gateway *gateway, struct config *config)
     worker_declare(gateway->workers[0], &gateway->declaration);
 }
 
+static void audit_reload(const struct error *err)
+{
+    audit_write(&(struct audit_entry){
+        .type = AUDIT_SYSTEM_EVENT, .method = "ReloadConfiguration", .error = err});
+}
+
+/* The audit log stays where it was, but is opened again, as after any SIGHUP, for rotation. */
+static void refuse_reload(const struct gateway *gateway, const struct error *err)
+{
+    struct error trouble;
+    if (!audit_open(gateway->applied->audit_file, &trouble))
+        log_error("the audit log cannot be reopened", LOG_TEXT("error", trouble.message));
+    audit_reload(err);
+    log_error("reload failed", LOG_TEXT("error", err->message));
+}
+
+static void follow_config(const struct config *config)
+{
+    log_set_level(config->log_level);
+    audit_set_data_access(config->audits_data_access);
+}
+
 /* Starts the next thing that the configuration needs, unless one is under way. */
 static void apply_next(void *arg)
 {
@@ -92,11 +123,12 @@ static void apply_next(void *arg)
     } else if (gateway->must_reload && gateway->state == SERVING) {
         gateway->must_reload = false;
         struct error err;
-        struct config *config = config_load(gateway->config_path, &err);
-        if (config && config_check_reloadable(gateway->config, config, &err)) {
+        struct config *config = config_load_as(gateway->config_path, gateway->emulator, &err);
+        if (config && config_check_reloadable(gateway->config, config, &err) &&
+            audit_open(config->audit_file, &err)) {
             start_declaring(gateway, config);
         } else {
-            log_error("reload failed", LOG_TEXT("error", err.message));
+            refuse_reload(gateway, &err);
             config_free(config);
         }
     }
@@ -105,7 +137,7 @@ static void apply_next(void *arg)
 static void finish_reload(struct gateway *gateway, struct config *config, const struct error *err)
 {
     if (err->status != STATUS_OK) {
-        log_error("reload failed", LOG_TEXT("error", err->message));
+        refuse_reload(gateway, err);
         config_free(config);
         return;
     }
@@ -113,7 +145,8 @@ static void finish_reload(struct gateway *gateway, struct config *config, const 
     gateway->applied = config;
     for (int i = 0; i < gateway->worker_count && gateway->state != STOPPING; i++)
         worker_configure(gateway->workers[i], config);
-    log_set_level(config->log_level);
+    follow_config(config);
+    audit_reload(NULL);
     log_info("configuration reloaded");
 }
 
@@ -220,14 +253,19 @@ static struct dispatcher_budget budget_per_worker(int workers)
 static bool open_resources(struct gateway *gateway, struct error *err)
 {
     const struct config *config = gateway->config;
+    if (!audit_open(config->audit_file, err))
+        return false;
+    if (gateway->emulator && !(gateway->scratch = scratch_new(err)))
+        return false;
     gateway->listener =
         listener_new(gateway->base, &config->listen_address, on_accepted, gateway, err);
     if (!gateway->listener)
         return false;
     const char *url = config->redis_url;
     if (!url) {
+        const char *folder = gateway->scratch ? gateway->scratch : config->data_dir;
         gateway->embedded =
-            embedded_redis_start(gateway->base, config->data_dir, config->redis_max_memory, err);
+            embedded_redis_start(gateway->base, folder, config->redis_max_memory, err);
         if (!gateway->embedded)
             return false;
         url = embedded_redis_url(gateway->embedded);
@@ -268,6 +306,7 @@ static void close_gateway(struct gateway *gateway)
     trust_free(gateway->trust);
     redis_target_free(gateway->redis);
     embedded_redis_stop(gateway->embedded);
+    scratch_free(gateway->scratch);
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         event_free(gateway->signal_events[i]);
     timer_free(gateway->declare_again);
@@ -276,10 +315,12 @@ static void close_gateway(struct gateway *gateway)
     config_free(gateway->config);
 }
 
-int serve_command(const char *config_path)
+int serve_command(const struct options *options)
 {
     signal(SIGPIPE, SIG_IGN);
-    struct gateway gateway = {.config_path = config_path, .base = timer_loop_new()};
+    struct gateway gateway = {.config_path = options->config_path,
+                              .emulator = options->emulator,
+                              .base = timer_loop_new()};
     gateway.mailbox = mailbox_new(gateway.base);
     gateway.declare_again = timer_new(gateway.base, apply_next, &gateway);
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
@@ -288,10 +329,10 @@ int serve_command(const char *config_path)
     }
 
     struct error err;
-    gateway.config = config_load(config_path, &err);
+    gateway.config = config_load_as(options->config_path, options->emulator, &err);
     if (gateway.config) {
         gateway.applied = config_hold(gateway.config);
-        log_set_level(gateway.config->log_level);
+        follow_config(gateway.config);
     }
     if (gateway.config && open_resources(&gateway, &err)) {
         start_workers(&gateway);
@@ -300,6 +341,7 @@ int serve_command(const char *config_path)
         give_up(&gateway, &err);
     }
     close_gateway(&gateway);
+    audit_flush();
     log_flush();
     return gateway.exit_code;
 }

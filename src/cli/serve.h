@@ -4,5 +4,7 @@
  * answers signals. It may block on the disk, which no worker does. */
 #pragma once
 
-/* Returns the exit code. `config_path` may be NULL. */
-int serve_command(const char *config_path);
+#include "cli/options.h"
+
+/* Returns the exit code. */
+int serve_command(const struct options *options);

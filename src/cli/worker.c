@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "api/pool.h"
+#include "auth/changes.h"
 #include "base/check.h"
 #include "base/memory.h"
 #include "base/timer.h"
@@ -41,6 +42,7 @@ struct order {
     int fd;
     struct config *config;
     const struct declaration *declaration;
+    struct changes changes;
     micros grace;
 };
 
@@ -75,6 +77,17 @@ static void on_stirred(void *arg, uint64_t subscription)
     pool_stir(&worker->api, subscription);
 }
 
+static void on_expired(UNUSED void *arg, const char *name)
+{
+    audit_write(&(struct audit_entry){
+        .type = AUDIT_SYSTEM_EVENT,
+        .service = "google.pubsub.v1.Subscriber",
+        .method = api_kind_of(name) == KIND_SNAPSHOT ? "InternalExpireInactiveSnapshot"
+                                                     : "InternalExpireInactiveSubscription",
+        .resource = name,
+    });
+}
+
 static bool is_ready(void *arg, struct error *why)
 {
     struct worker *worker = arg;
@@ -97,7 +110,12 @@ void worker_adopt(struct worker *worker, int fd)
 /* All that a reload may change. Nothing keeps a pointer into the configuration between turns. */
 static void follow_config(struct worker *worker)
 {
-    worker->queue->keyring = worker->config->keyring;
+    const struct config *config = worker->config;
+    worker->queue->keyring = config->keyring;
+    worker->api.authenticator = (struct authenticator){.principals = config->principals};
+    worker->api.is_emulator = config->is_emulator;
+    worker->api.takes_any_host = config->is_emulator || config->waives_auth;
+    server_set_tls(worker->server, config->tls);
 }
 
 static void configure(void *arg)
@@ -117,15 +135,22 @@ void worker_configure(struct worker *worker, struct config *config)
 
 static bool plan_declaration(void *arg, struct edit *edit, struct error *err)
 {
-    return declare_all(edit, ((struct order *)arg)->declaration, err);
+    struct order *order = arg;
+    if (!declare_all(edit, order->declaration, err))
+        return false;
+    changes_note(&order->changes, edit);
+    return true;
 }
 
 static void on_declared(void *arg, UNUSED int64_t moved, const struct error *err)
 {
     struct order *order = arg;
     struct worker *worker = order->worker;
-    if (!err)
+    if (!err) {
+        changes_audit(&order->changes);
         declare_report_leftovers(worker->queue->catalog);
+    }
+    changes_clear(&order->changes);
     tell(worker, worker->options.events.declared, err, false);
     free(order);
 }
@@ -184,8 +209,9 @@ static void *run(void *arg)
     struct worker *worker = arg;
     const struct worker_options *options = &worker->options;
     pthread_setname_np(pthread_self(), "worker");
-    worker->queue = queue_new(worker->base, options->redis, options->seat,
-                              &(struct queue_observer){on_changed_state, on_stirred, worker});
+    worker->queue =
+        queue_new(worker->base, options->redis, options->seat,
+                  &(struct queue_observer){on_changed_state, on_stirred, on_expired, worker});
     worker->dispatcher =
         dispatcher_new(worker->queue, options->trust, options->egress, options->budget);
     worker->api = (struct api){.queue = worker->queue, .embedded = options->embedded};

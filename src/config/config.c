@@ -1,37 +1,24 @@
 #include "config/config.h"
 
+#include <openssl/ssl.h>
 #include <sched.h>
 #include <string.h>
 #include <strings.h>
 
+#include "auth/principal.h"
 #include "base/memory.h"
 #include "config/declared.h"
-#include "config/listen.h"
 #include "config/loader.h"
 #include "model/names.h"
 #include "model/times.h"
 #include "model/wire.h"
 
-#define DEFAULT_LISTEN "127.0.0.1:8085"
 #define DEFAULT_SHUTDOWN_GRACE (10 * SECOND)
 
 enum {
     MAX_WORKERS = 256,
     MIN_REDIS_MEMORY = 1000000, /* less is surely a missing unit */
 };
-
-static bool load_listen(struct loader *loader)
-{
-    struct config *config = loader->config;
-    config->listen = loader_has(loader, "listen") ? loader->settings->listen : DEFAULT_LISTEN;
-    if (!listen_parse(config->listen, &config->listen_address, &config->listen_address_size))
-        return REFUSE(loader, "listen must be an address and a port, such as " DEFAULT_LISTEN
-                              ", localhost:8085 or \"[::1]:8085\"");
-    if (!listen_is_loopback(&config->listen_address))
-        return REFUSE(loader, "listen must be a loopback address, such as " DEFAULT_LISTEN
-                              ", because the API has no authentication");
-    return true;
-}
 
 static bool load_data_dir(struct loader *loader)
 {
@@ -47,7 +34,7 @@ static bool load_data_dir(struct loader *loader)
         config->data_dir = arena_printf(&config->arena, "%s/penstock", xdg);
     else if (home && home[0] == '/')
         config->data_dir = arena_printf(&config->arena, "%s/.local/state/penstock", home);
-    else if (!config->redis_url)
+    else if (!config->redis_url && !config->is_emulator)
         return REFUSE(loader, "data_dir is required when none of STATE_DIRECTORY, XDG_STATE_HOME "
                               "and HOME is set");
     return true;
@@ -72,7 +59,7 @@ static bool load_workers(struct loader *loader)
 static bool load_project(struct loader *loader)
 {
     struct config *config = loader->config;
-    if (!loader_has(loader, "project"))
+    if (!loader_has(loader, "project") && !loader->settings->project[0])
         return true;
     config->project = loader->settings->project;
     return name_check_project(arena_printf(&config->arena, "projects/%s", config->project),
@@ -156,6 +143,14 @@ static bool load_redis_memory(struct loader *loader)
            REFUSE(loader, "redis.max_memory must be a size of 1MB or more, such as 512MiB");
 }
 
+static bool load_audit(struct loader *loader)
+{
+    const AuditSettings *settings = loader->settings->audit;
+    loader->config->audits_data_access = settings && settings->data_access;
+    return !settings || !loader_has(loader, "audit.file") ||
+           loader_path(loader, "audit.file", settings->file, &loader->config->audit_file);
+}
+
 static bool load_resources(struct loader *loader)
 {
     struct config *config = loader->config;
@@ -169,14 +164,21 @@ static bool load_resources(struct loader *loader)
 
 /* A step may rely on those before it. */
 static bool (*const steps[])(struct loader *) = {
-    load_listen,     load_workers,       load_shutdown_grace, load_log_level, load_redis_url,
+    load_emulator,   load_project,       load_auth,           load_tls,       load_listen,
+    load_audit,      load_workers,       load_shutdown_grace, load_log_level, load_redis_url,
     load_durability, load_redis_ca_file, load_redis_memory,   load_data_dir,  load_egress,
-    load_encryption, load_project,       load_resources,
+    load_encryption, load_resources,
 };
 
 struct config *config_load(const char *path, struct error *err)
 {
-    struct loader loader = {.config = NEW(struct config), .err = err};
+    return config_load_as(path, NULL, err);
+}
+
+struct config *config_load_as(const char *path, const struct emulator_flags *emulator,
+                              struct error *err)
+{
+    struct loader loader = {.emulator = emulator, .config = NEW(struct config), .err = err};
     config_hold(loader.config);
     loader.settings = document_read(&loader.document, path, &loader.config->arena, err);
     loader.config->settings = loader.settings;
@@ -203,6 +205,8 @@ bool config_check_reloadable(const struct config *running, const struct config *
         bool changed;
     } settings[] = {
         {"listen", differ(running->listen, loaded->listen)},
+        {"whether auth is set", running->has_auth != loaded->has_auth},
+        {"whether tls is set", !running->tls != !loaded->tls},
         {"data_dir", differ(running->data_dir, loaded->data_dir)},
         {"workers", running->workers != loaded->workers},
         {"redis.url", differ(running->redis_url, loaded->redis_url)},
@@ -229,6 +233,8 @@ void config_free(struct config *config)
 {
     if (!config || --config->holders > 0)
         return;
+    SSL_CTX_free(config->tls);
+    principals_free_keys(config->principals);
     arena_clear(&config->arena);
     free(config);
 }

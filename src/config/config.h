@@ -1,6 +1,7 @@
 /* config.h - the YAML file, as checked settings and declared resources. */
 #pragma once
 
+#include <openssl/types.h>
 #include <stdatomic.h>
 #include <sys/socket.h>
 
@@ -17,7 +18,7 @@ struct config {
     char *listen; /* "host:port"; port 0 asks for any that is free */
     struct sockaddr_storage listen_address;
     socklen_t listen_address_size;
-    char *data_dir; /* NULL only beside redis_url, where the environment offers no default */
+    char *data_dir; /* NULL only where it is not needed and the environment offers no default */
     int workers;
     char *project; /* or NULL */
     micros shutdown_grace;
@@ -30,6 +31,11 @@ struct config {
 
     bool has_auth;    /* callers must prove who they are */
     bool is_emulator; /* started with --emulator */
+    bool waives_auth, waives_tls;
+    const struct principals *principals; /* NULL unless has_auth */
+    SSL_CTX *tls;                        /* or NULL */
+    char *audit_file;                    /* NULL: standard output */
+    bool audits_data_access;
 
     char *egress_ca_file; /* or NULL */
     const struct egress *egress;
@@ -49,6 +55,15 @@ struct config {
 /* Reads the file, or with NULL gives the defaults. It blocks on the disk. An error's message starts
  * with "FILE:LINE: " and holds no text that came from a reference. */
 struct config *config_load(const char *path, struct error *err);
+
+/* What came with --emulator. Each overrides the file, unless it is NULL. */
+struct emulator_flags {
+    const char *host_port, *project;
+};
+
+/* The same as config_load(), for an emulator unless `emulator` is NULL. */
+struct config *config_load_as(const char *path, const struct emulator_flags *emulator,
+                              struct error *err);
 
 /* Refuses a change to a setting that only a restart can honour. */
 bool config_check_reloadable(const struct config *running, const struct config *loaded,

@@ -7,6 +7,7 @@
 #define REFUSE(loader, ...) document_refuse(&(loader)->document, (loader)->err, __VA_ARGS__)
 
 struct loader {
+    const struct emulator_flags *emulator; /* or NULL */
     struct document document;
     Settings *settings;
     struct config *config;
@@ -24,5 +25,9 @@ bool loader_path(struct loader *loader, const char *key, const char *path, char 
 bool loader_readable_path(struct loader *loader, const char *key, const char *path, char **out);
 
 /* The steps that have a file of their own. */
+bool load_auth(struct loader *loader);
+bool load_emulator(struct loader *loader);
+bool load_tls(struct loader *loader);
+bool load_listen(struct loader *loader);
 bool load_egress(struct loader *loader);
 bool load_encryption(struct loader *loader);

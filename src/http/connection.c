@@ -2,9 +2,13 @@
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
+#include <event2/bufferevent_ssl.h>
 #include <event2/event.h>
+#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <utlist.h>
@@ -88,7 +92,7 @@ static void take_input(struct connection *connection)
     if (size > 0) {
         size_t taken = feed(connection, (const char *)evbuffer_pullup(input, -1), size);
         evbuffer_drain(input, taken);
-        if (taken == size && size >= LIBEVENT_READ_SIZE)
+        if (taken == size && size >= LIBEVENT_READ_SIZE && !connection->tls)
             read_directly(connection, input);
     }
 
@@ -102,7 +106,7 @@ static void take_input(struct connection *connection)
 /* Saves asking the loop whether the socket is writable, which it nearly always is. */
 static size_t send_directly(const struct connection *connection)
 {
-    if (queued_output(connection) > 0)
+    if (connection->tls || queued_output(connection) > 0)
         return 0;
     ssize_t sent = send(bufferevent_getfd(connection->socket), connection->output.data,
                         connection->output.size, MSG_NOSIGNAL);
@@ -134,12 +138,24 @@ static void linger(struct connection *connection)
 {
     connection->phase = CONNECTION_LINGERING;
     connection->due = clock_now() + PACE_PATIENCE;
+    if (connection->tls && SSL_shutdown(connection->tls) < 0)
+        ERR_clear_error();
     shutdown(bufferevent_getfd(connection->socket), SHUT_WR);
     struct evbuffer *input = bufferevent_get_input(connection->socket);
     evbuffer_drain(input, evbuffer_get_length(input));
     bufferevent_set_timeouts(connection->socket, &(struct timeval){.tv_sec = LINGER_QUIET / SECOND},
                              NULL);
     bufferevent_enable(connection->socket, EV_READ);
+}
+
+static void count_unsent(struct connection *connection)
+{
+    struct connection_group *group = connection->group;
+    group->unsent -= connection->unsent;
+    connection->unsent = connection->held_back + queued_output(connection);
+    group->unsent += connection->unsent;
+    if (group->unsent > GROUP_MAX_UNSENT)
+        timer_soon(group->shed);
 }
 
 static void take_turn(void *arg)
@@ -151,6 +167,7 @@ static void take_turn(void *arg)
         connection->protocol->write(connection->state);
     connection->in_turn = false;
     send_output(connection);
+    count_unsent(connection);
 
     if (connection->phase == CONNECTION_FINISHING) {
         close_protocol(connection);
@@ -164,14 +181,42 @@ static void on_ready(UNUSED struct bufferevent *socket, void *arg)
     take_turn(arg);
 }
 
-static void on_closed(UNUSED struct bufferevent *socket, short what, void *arg)
+static void on_event(UNUSED struct bufferevent *socket, short what, void *arg)
 {
     struct connection *connection = arg;
-    /* A client that has only stopped sending may still read the replies that are under way. */
-    if (what == (BEV_EVENT_READING | BEV_EVENT_EOF) && queued_output(connection) > 0)
+    if (what == BEV_EVENT_CONNECTED) {
+        connection->due = clock_now() + PACE_PATIENCE; /* the handshake is over */
+        return;
+    }
+    /* A client that has only stopped sending may still read the replies that are under way. But
+     * libevent writes no more once TLS has ended. */
+    if (!connection->tls && what == (BEV_EVENT_READING | BEV_EVENT_EOF) &&
+        queued_output(connection) > 0)
         connection_finish(connection);
     else
         connection_free(connection);
+}
+
+static void note_address(struct connection *connection, int fd)
+{
+    struct sockaddr_storage peer;
+    socklen_t size = sizeof peer;
+    if (getpeername(fd, (struct sockaddr *)&peer, &size) == 0)
+        (void)getnameinfo((struct sockaddr *)&peer, size, connection->address,
+                          sizeof connection->address, NULL, 0, NI_NUMERICHOST);
+}
+
+static struct bufferevent *open_socket(struct connection *connection, int fd)
+{
+    const struct connection_group *group = connection->group;
+    if (!group->tls)
+        return bufferevent_socket_new(group->base, fd, BEV_OPT_CLOSE_ON_FREE);
+    connection->tls = SSL_new(group->tls);
+    CHECK(connection->tls);
+    /* Deferred, so that no turn starts from inside a write. */
+    return bufferevent_openssl_socket_new(group->base, fd, connection->tls,
+                                          BUFFEREVENT_SSL_ACCEPTING,
+                                          BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS);
 }
 
 void connection_open(struct connection_group *group, int fd)
@@ -181,10 +226,11 @@ void connection_open(struct connection_group *group, int fd)
     struct connection *connection = NEW(struct connection);
     connection->group = group;
     connection->turn = timer_new(group->base, take_turn, connection);
-    connection->due = clock_now() + PACE_PATIENCE;
-    connection->socket = bufferevent_socket_new(group->base, fd, BEV_OPT_CLOSE_ON_FREE);
+    connection->due = clock_now() + (group->tls ? PACE_HANDSHAKE : PACE_PATIENCE);
+    note_address(connection, fd);
+    connection->socket = open_socket(connection, fd);
     CHECK(connection->socket);
-    bufferevent_setcb(connection->socket, on_ready, on_ready, on_closed, connection);
+    bufferevent_setcb(connection->socket, on_ready, on_ready, on_event, connection);
     bufferevent_set_max_single_write(connection->socket, MIB);
     bufferevent_set_timeouts(connection->socket, NULL,
                              &(struct timeval){.tv_sec = PACE_PATIENCE / SECOND});
@@ -232,6 +278,7 @@ void connection_free(struct connection *connection)
     struct connection_group *group = connection->group;
     close_protocol(connection);
     DL_DELETE(group->members, connection);
+    group->unsent -= connection->unsent;
     bufferevent_free(connection->socket);
     timer_free(connection->turn);
     buffer_clear(&connection->output);

@@ -4,6 +4,8 @@
  * one write. A connection is freed only between turns, never under a protocol or a handler. */
 #pragma once
 
+#include <netinet/in.h>
+#include <openssl/types.h>
 #include <stdbool.h>
 
 #include "base/buffer.h"
@@ -11,6 +13,8 @@
 
 /* While this much output waits for the client, none is added and no input is taken. */
 #define CONNECTION_MAX_BACKLOG (256 * KIB)
+
+#define GROUP_MAX_UNSENT (256 * MIB)
 
 struct connection;
 
@@ -37,8 +41,11 @@ struct protocol {
 struct connection_group {
     struct event_base *base;
     struct router *router;
+    SSL_CTX *tls; /* for new connections, or NULL */
     struct connection *members;
     size_t count;
+    size_t unsent;      /* of all their replies, as of their last turns */
+    struct timer *shed; /* runs when that passes GROUP_MAX_UNSENT */
     void (*emptied)(struct connection_group *group);
     char scratch[256 * KIB]; /* for reading; nothing stays here between turns */
 };
@@ -46,10 +53,14 @@ struct connection_group {
 struct connection {
     struct connection_group *group;
     struct buffer output; /* sent at the end of the turn */
+    size_t held_back;     /* bytes of replies that the protocol has yet to put there */
+    size_t unsent;        /* its share of group->unsent */
+    char address[INET6_ADDRSTRLEN];
 
     /* The rest is private. */
     struct connection *prev, *next;
     struct bufferevent *socket;
+    SSL *tls; /* or NULL; the socket owns it */
     struct timer *turn;
     const struct protocol *protocol; /* NULL before the first bytes, and once finished */
     void *state;

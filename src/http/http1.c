@@ -102,7 +102,8 @@ static const struct exchange_transport transport = {.respond = respond};
 static void begin_request(struct http1 *http)
 {
     arena_clear(&http->exchange.arena);
-    http->exchange = (struct exchange){.transport = &transport};
+    http->exchange =
+        (struct exchange){.transport = &transport, .address = http->connection->address};
     http->phase = READING_HEAD;
     http->due = pace_extend(NEVER, 0, clock_now());
     http->answered = http->has_body = http->keep_alive = false;

@@ -40,7 +40,7 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
     int32_t id = frame->hd.stream_id;
     if (frame->headers.cat != NGHTTP2_HCAT_REQUEST)
         return 0;
-    if (http->link.unsent >= MAX_UNSENT)
+    if (http->link.connection->held_back >= MAX_UNSENT)
         return nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, id, NGHTTP2_REFUSED_STREAM);
     struct http2_stream *stream = http2_stream_new(&http->link, id);
     DL_APPEND(http->streams, stream);

@@ -9,6 +9,9 @@
 
 #define FRAME_HEAD_SIZE 9
 
+/* About what a stream takes while its reply waits, beside the reply itself. */
+#define ENDED_STREAM_SIZE KIB
+
 struct fields {
     nghttp2_nv list[HTTP2_STREAM_MAX_HEADERS];
     size_t count;
@@ -87,7 +90,7 @@ int http2_stream_send_data(UNUSED nghttp2_session *session, UNUSED nghttp2_frame
     if (size > 0)
         buffer_add(&connection->output, stream->reply.data + stream->reply_sent, size);
     stream->reply_sent += size;
-    stream->link->unsent -= size;
+    stream->link->connection->held_back -= size;
     if (unsent(stream) == 0) {
         buffer_clear(&stream->reply);
         stream->reply_sent = 0;
@@ -129,7 +132,7 @@ static void write_piece(struct exchange *exchange, struct buffer *piece)
 {
     struct http2_stream *stream = stream_of(exchange);
     struct buffer *reply = &stream->reply;
-    stream->link->unsent += piece->size;
+    stream->link->connection->held_back += piece->size;
     if (!reply->data) {
         *reply = *piece;
         *piece = (struct buffer){0};
@@ -150,6 +153,7 @@ static void write_piece(struct exchange *exchange, struct buffer *piece)
 static void end_reply(struct http2_stream *stream)
 {
     stream->reply_ended = true;
+    stream->link->connection->held_back += ENDED_STREAM_SIZE;
     stream->due = pace_extend(NEVER, 0, clock_now());
 }
 
@@ -189,6 +193,12 @@ static void respond(struct exchange *exchange, int status, const struct header *
     buffer_clear(body);
     end_reply(stream);
     submit_head(stream, &fields, has_body);
+
+    /* Or a stranger could keep many large heads here, by not reading their refusals. */
+    arena_clear(&exchange->arena);
+    exchange->verb = exchange->target = "";
+    exchange->principal = exchange->malformed = NULL;
+    memset(exchange->headers, 0, sizeof exchange->headers);
 }
 
 static const struct exchange_transport transport = {respond, begin, write_piece, end, has_room};
@@ -196,7 +206,8 @@ static const struct exchange_transport transport = {respond, begin, write_piece,
 struct http2_stream *http2_stream_new(struct http2_link *link, int32_t id)
 {
     struct http2_stream *stream = NEW(struct http2_stream);
-    stream->exchange = (struct exchange){.transport = &transport, .verb = "", .target = ""};
+    stream->exchange = (struct exchange){
+        .transport = &transport, .address = link->connection->address, .verb = "", .target = ""};
     stream->link = link;
     stream->id = id;
     stream->due = pace_extend(NEVER, 0, clock_now());
@@ -241,7 +252,8 @@ void http2_stream_sent(struct http2_stream *stream, const nghttp2_frame *frame)
 void http2_stream_free(struct http2_stream *stream)
 {
     exchange_abandon(&stream->exchange);
-    stream->link->unsent -= unsent(stream);
+    stream->link->connection->held_back -=
+        unsent(stream) + (stream->reply_ended ? ENDED_STREAM_SIZE : 0);
     arena_clear(&stream->exchange.arena);
     buffer_clear(&stream->reply);
     free(stream);

@@ -15,7 +15,6 @@
 struct http2_link {
     nghttp2_session *session;
     struct connection *connection;
-    size_t unsent; /* bytes of all their replies */
 };
 
 struct http2_stream {

@@ -9,6 +9,9 @@
 /* The longest silence within a request, or while a reply waits to be read. */
 #define PACE_PATIENCE (20 * SECOND)
 
+/* From a connection's start to the end of its TLS handshake. */
+#define PACE_HANDSHAKE (5 * SECOND)
+
 /* A transfer that falls PACE_PATIENCE behind this rate is too slow. */
 #define PACE_MIN_BYTES_PER_SECOND 1024
 

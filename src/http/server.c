@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "base/check.h"
 #include "base/memory.h"
 #include "base/timer.h"
 #include "http/connection.h"
@@ -52,6 +53,22 @@ static void on_sweep(void *arg)
     }
 }
 
+/* Closes those who have left the most unread, which spares the clients that keep up. */
+static void shed(void *arg)
+{
+    struct connection_group *group = arg;
+    while (group->unsent > GROUP_MAX_UNSENT) {
+        struct connection *worst = group->members;
+        for (struct connection *each = worst; each; each = each->next)
+            if (each->unsent > worst->unsent)
+                worst = each;
+        CHECK(worst);
+        log_warning("closed a connection that does not read its replies",
+                    LOG_TEXT("address", worst->address), LOG_NUMBER("bytes", worst->unsent));
+        connection_free(worst);
+    }
+}
+
 static void on_emptied(struct connection_group *group)
 {
     const struct server *server = CONTAINER_OF(group, struct server, group);
@@ -68,8 +85,14 @@ struct server *server_new(struct event_base *base, const struct router_options *
     server->group.base = base;
     server->group.router = router_new(base, options);
     server->group.emptied = on_emptied;
+    server->group.shed = timer_new(base, shed, &server->group);
     server->sweep = timer_new(base, on_sweep, server);
     return server;
+}
+
+void server_set_tls(struct server *server, SSL_CTX *tls)
+{
+    server->group.tls = tls;
 }
 
 void server_adopt(struct server *server, int fd)
@@ -106,6 +129,7 @@ void server_free(struct server *server)
     while (server->group.members)
         connection_free(server->group.members);
     router_free(server->group.router);
+    timer_free(server->group.shed);
     timer_free(server->sweep);
     free(server);
 }

@@ -3,6 +3,8 @@
  * Use a server only on its loop's thread. The process must ignore SIGPIPE. */
 #pragma once
 
+#include <openssl/types.h>
+
 #include "api/router.h"
 
 struct event_base;
@@ -12,6 +14,9 @@ typedef void server_drained_fn(void *arg);
 
 /* Borrows `base` and all that `options` points to. */
 struct server *server_new(struct event_base *base, const struct router_options *options);
+
+/* Borrows `tls`, until the next call, for new connections. With NULL they are plain. */
+void server_set_tls(struct server *server, SSL_CTX *tls);
 
 /* Takes `fd`, a connected, non-blocking socket. */
 void server_adopt(struct server *server, int fd);

@@ -50,8 +50,11 @@ static bool plan_expiry(void *arg, struct edit *edit, struct error *err)
 static void on_expired(void *arg, UNUSED int64_t moved, const struct error *err)
 {
     struct visit *visit = arg;
-    if (!err && visit->expired_name)
+    const struct queue_observer *observer = &visit->queue->observer;
+    if (!err && visit->expired_name) {
         log_info("resource expired", LOG_TEXT("name", visit->expired_name));
+        observer->expired(observer->arg, visit->expired_name);
+    }
     leave(visit);
 }
 

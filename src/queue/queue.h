@@ -18,6 +18,8 @@ struct queue_observer {
     /* Something about the subscription may have changed: its messages, settings, owner or
      * existence. It must only take note, and act later. */
     void (*stirred)(void *arg, uint64_t subscription);
+    /* This worker has deleted a subscription or snapshot whose time was up. */
+    void (*expired)(void *arg, const char *name);
     void *arg;
 };
 

@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "api/call.h"
+#include "api/api.h"
 #include "base/buffer.h"
 #include "model/requests.pb-c.h"
 #include "support/unit.h"
@@ -23,6 +23,7 @@ static const char grpc_stream[] = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 
 static struct fixture {
     struct event_base *base;
+    struct api api;
     struct server *server;
     int client;
     struct buffer received;
@@ -57,9 +58,9 @@ static void release_held(void)
 }
 
 static const struct method methods[] = {
-    {NULL, "Echo", "PUT things/{}", &list_request__descriptor, echo, false},
-    {NULL, "Hold", "GET things/{}", &name_request__descriptor, hold, false},
-    {"s", "Stream", NULL, &list_request__descriptor, hold, true},
+    {NULL, "Echo", "PUT things/{}", &list_request__descriptor, echo, false, .audit = AUDIT_NONE},
+    {NULL, "Hold", "GET things/{}", &name_request__descriptor, hold, false, .audit = AUDIT_NONE},
+    {"s", "Stream", NULL, &list_request__descriptor, hold, true, .audit = AUDIT_NONE},
     {0},
 };
 
@@ -76,7 +77,8 @@ static void connect_client(void)
 static int set_up(UNUSED void **state)
 {
     test = (struct fixture){.base = event_base_new()};
-    test.server = server_new(test.base, &(struct router_options){.methods = methods});
+    test.server =
+        server_new(test.base, &(struct router_options){.methods = methods, .api = &test.api});
     connect_client();
     return 0;
 }

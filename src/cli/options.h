@@ -1,0 +1,9 @@
+/* options.h - what the command line gives a command. */
+#pragma once
+
+#include "config/config.h"
+
+struct options {
+    const char *config_path;               /* or NULL */
+    const struct emulator_flags *emulator; /* NULL without --emulator */
+};
