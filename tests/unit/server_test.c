@@ -4,6 +4,7 @@
 #include <event2/event.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -219,6 +220,39 @@ static void draining_refuses_a_call_that_had_not_begun(UNUSED void **state)
     assert_non_null(strstr(send_text("\r\n"), "UNAVAILABLE"));
 }
 
+static void a_connection_past_the_limit_is_closed(UNUSED void **state)
+{
+    enum {
+        LIMIT = 10000
+    };
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    if (files.rlim_cur < LIMIT + 100 || setrlimit(RLIMIT_NOFILE, &files) != 0)
+        skip();
+
+    int silent[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, silent), 0);
+    for (int count = 1; count < LIMIT - 1; count++)
+        server_adopt(test.server, dup(silent[0]));
+    int first = test.client;
+    connect_client();
+    assert_non_null(strstr(send_text(HEAD("PUT", "a") "\r\n"), "HTTP/1.1 200"));
+
+    int last = test.client;
+    connect_client();
+    settle();
+    assert_true(test.closed);
+    close(test.client);
+    close(last);
+    settle();
+    connect_client();
+    assert_non_null(strstr(send_text(HEAD("PUT", "a") "\r\n"), "HTTP/1.1 200"));
+    close(first);
+    close(silent[0]);
+    close(silent[1]);
+}
+
 /* Sanitizers do most of the judging. */
 static void damaged_input_harms_only_its_own_connection(UNUSED void **state)
 {
@@ -255,6 +289,7 @@ int main(void)
         SERVER_TEST(a_stream_that_is_not_read_runs_out_of_room),
         SERVER_TEST(draining_finishes_the_call_in_progress),
         SERVER_TEST(draining_refuses_a_call_that_had_not_begun),
+        SERVER_TEST(a_connection_past_the_limit_is_closed),
         SERVER_TEST(damaged_input_harms_only_its_own_connection),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
