@@ -260,7 +260,7 @@ test('waivers open the port to other hosts, and not to web pages', onlyIsolated,
 
 test('--emulator takes any Host and plain HTTP, and leaves no data', onlyIsolated, async (t) => {
   const folder = temporaryFolder(t);
-  const endpoint = await startEndpoint(t);
+  const endpoint = await startEndpoint(t, () => 204, { plaintext: true });
   const flags = ['--emulator', '--host-port=0.0.0.0:0', '--project=test'];
   const file = configFile(t, 'topics: [{name: orders}]');
   const child = new Child([binary, 'serve', ...flags, '--config', file], {
