@@ -89,8 +89,10 @@ static void start_declaring(struct gateway *gateway, struct config *config)
     worker_declare(gateway->workers[0], &gateway->declaration);
 }
 
-static void audit_reload(const struct error *err)
+static void announce_reloaded(const struct gateway *gateway, const struct error *err)
 {
+    if (gateway->state == SERVING)
+        sd_notify(0, "READY=1");
     audit_write(&(struct audit_entry){
         .type = AUDIT_SYSTEM_EVENT, .method = "ReloadConfiguration", .error = err});
 }
@@ -101,7 +103,7 @@ static void refuse_reload(const struct gateway *gateway, const struct error *err
     struct error trouble;
     if (!audit_open(gateway->applied->audit_file, &trouble))
         log_error("the audit log cannot be reopened", LOG_TEXT("error", trouble.message));
-    audit_reload(err);
+    announce_reloaded(gateway, err);
     log_error("reload failed", LOG_TEXT("error", err->message));
 }
 
@@ -122,6 +124,7 @@ static void apply_next(void *arg)
         start_declaring(gateway, gateway->applied);
     } else if (gateway->must_reload && gateway->state == SERVING) {
         gateway->must_reload = false;
+        sd_notify(0, "RELOADING=1");
         struct error err;
         struct config *config = config_load_as(gateway->config_path, gateway->emulator, &err);
         if (config && config_check_reloadable(gateway->config, config, &err) &&
@@ -146,7 +149,7 @@ static void finish_reload(struct gateway *gateway, struct config *config, const 
     for (int i = 0; i < gateway->worker_count && gateway->state != STOPPING; i++)
         worker_configure(gateway->workers[i], config);
     follow_config(config);
-    audit_reload(NULL);
+    announce_reloaded(gateway, NULL);
     log_info("configuration reloaded");
 }
 

@@ -32,9 +32,10 @@ test('it is healthy and ready, and every line of its log is structured', async (
 
   await gateway.stop('SIGINT');
 
-  for (const { time, severity, message } of child.output.map((line) => JSON.parse(line))) {
-    assertBetween(Date.now() - Date.parse(time), 0, 60_000);
-    assert(severity && message);
+  for (const entry of child.output.map((line) => JSON.parse(line))) {
+    const isAudit = Boolean(entry.protoPayload);
+    assertBetween(Date.now() - Date.parse(isAudit ? entry.timestamp : entry.time), 0, 60_000);
+    assert(entry.severity && (isAudit || entry.message));
   }
 });
 
