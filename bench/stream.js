@@ -70,8 +70,8 @@ async function stream(server, count) {
       Promise.all(numbers.map(publish)),
     );
     await until(() => tally.isComplete, PATIENCE);
-    await subscription.close(); // sends the last acks
-    await server.cleanUp?.();
+    await server.cleanUp?.(); // first, because closing nacks whatever the client still holds
+    await subscription.close();
     return count;
   });
   tally.assertFaultless();

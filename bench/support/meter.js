@@ -12,7 +12,7 @@ import {
 /** @typedef {{pid?: number, redis?: RedisServer, endsThreads?: boolean}} Side who is charged */
 /** @typedef {Record<string, number>} Figures */
 
-export const PATIENCE = { timeout: 600_000 };
+export const PATIENCE = { timeout: 120_000 };
 
 /**
  * User and system time, with that of ended children. A process's total comes in steps of 10 ms,
