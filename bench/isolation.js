@@ -1,12 +1,12 @@
 // A healthy subscription's latency beside endpoints that hang, all on one worker.
-// Usage: node bench/isolation.js
+// Usage: node bench/isolation.js [PATTERN]
 //
 // A second gateway with no such neighbours gets the same messages in turn, so that whatever else the
 // machine is doing slows both alike.
-import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
-  listen,
+  Child,
+  defer,
   MEGABYTE,
   numbered,
   optimisedBinary,
@@ -24,11 +24,16 @@ import {
  *   descriptors?: number}} Row `size` is that of the stuck messages, `ownSize` of the healthy ones
  */
 
-const SAMPLES = 1000;
+const DURATION = 12_000;
 const MOST_SLOWDOWN = 2;
 
 /** Short, so that POSTs time out and start again while the latency is measured. */
-const ACK_DEADLINE_SECONDS = 3;
+const ACK_DEADLINE_SECONDS = 10;
+
+/** It has a process to itself, so as not to delay this one. It prints a line per connection. */
+const HANGING_SERVER = `
+  const server = net.createServer({ pauseOnConnect: true }, () => console.log('connection'));
+  server.listen(0, '127.0.0.1', 4096, () => console.log(String(server.address().port)));`;
 
 /** @type {Row[]} */
 const ROWS = [
@@ -36,7 +41,13 @@ const ROWS = [
   { name: '200 hang', endpoints: 200, backlog: 100 },
   { name: '200 hang, 700 descriptors', endpoints: 200, backlog: 100, descriptors: 700 },
   { name: '200 hang on 1 MB messages', endpoints: 200, backlog: 8, size: MEGABYTE },
-  { name: 'the same, and ours are 100 kB', endpoints: 200, backlog: 8, size: MEGABYTE, ownSize: 1e5 },
+  {
+    name: 'the same, and ours are 1 MB',
+    endpoints: 200,
+    backlog: 8,
+    size: MEGABYTE,
+    ownSize: MEGABYTE,
+  },
 ];
 
 /**
@@ -46,15 +57,16 @@ const ROWS = [
  */
 async function addHangingEndpoints(scope, { api }, { endpoints, backlog, size }) {
   const topic = (await api.put('topics/stuck')).name;
-  let connections = 0;
+  const server = new Child([process.execPath, '--eval', HANGING_SERVER]);
+  defer(scope, () => server.end('SIGKILL'));
+  const port = await until(() => server.output[0]);
   for (const number of numbered(endpoints)) {
-    const server = createServer({ pauseOnConnect: true }, () => connections++);
-    const url = `http://127.0.0.1:${await listen(scope, server)}`;
+    const url = `http://127.0.0.1:${port}/${number}`;
     const fields = { topic, ...pushTo({ url }), ack_deadline_seconds: ACK_DEADLINE_SECONDS };
     await api.put(`subscriptions/stuck-${number}`, fields);
   }
   await api.publish('stuck', numbered(backlog, size));
-  await until(() => connections >= endpoints / 4);
+  await until(() => server.output.length > endpoints / 4);
   await sleep(1000);
 }
 
@@ -82,16 +94,17 @@ async function measure(scope, row) {
     await startShop(scope, undefined, {}, options),
     await startShop(scope, undefined, {}, options),
   ];
+  for (const shop of shops) await latencyOf(shop, 'first');
   await addHangingEndpoints(scope, shops[1], row);
   const latencies = shops.map(() => /** @type {number[]} */ ([]));
-  for (const number of numbered(SAMPLES)) {
+  for (const end = performance.now() + DURATION; performance.now() < end;) {
     for (const [index, shop] of shops.entries())
-      latencies[index].push(await latencyOf(shop, number.padEnd(row.ownSize ?? 0)));
+      latencies[index].push(await latencyOf(shop, 'order'.padEnd(row.ownSize ?? 0)));
   }
   return latencies;
 }
 
-for (const row of ROWS) {
+for (const row of ROWS.filter(({ name }) => new RegExp(process.argv[2] ?? '').test(name))) {
   const latencies = await withScope((scope) => measure(scope, row));
   for (const percent of [50, 99]) {
     const [alone, beside] = latencies.map((each) => percentile(each, percent));

@@ -28,6 +28,16 @@ export function goodput(run, slots, from = 10, to = run.seconds) {
   return (100 * tally(run, from, to).work) / 1000 / (to - from) / slots;
 }
 
+/**
+ * The share of the slots' time that went to messages which hang.
+ * @param {Run} run
+ * @param {number} slots
+ */
+export function hanging(run, slots, from = 10, to = run.seconds) {
+  const spans = run.hangs.map((hang) => Math.min(hang.to / 1000, to) - Math.max(hang.from / 1000, from));
+  return (100 * spans.reduce((sum, span) => sum + Math.max(span, 0), 0)) / (to - from) / slots;
+}
+
 /** @param {Run} run */
 export function refused(run, from = 0, to = run.seconds) {
   const { failures, posts } = tally(run, from, to);

@@ -64,6 +64,8 @@ export class Service {
     ticks: [],
     /** @type {{time: number, latency: number}[]} of each ack while there is a queueing phase */
     queued: [],
+    /** @type {{from: number, to: number}[]} how long each message that hangs was waited for */
+    hangs: [],
     /** When the first good message arrived, in milliseconds. */
     firstGood: Infinity,
     /** Attempts that acked messages had used before, even those that made no connection. */
@@ -151,19 +153,28 @@ export class Service {
   #accept(socket) {
     this.#sockets.add(socket);
     socket.on('close', () => this.#sockets.delete(socket)).on('error', () => {});
-    readRequests(socket, (body) => this.#receive({ socket, body, time: this.now, stalled: this.#stalled }));
+    readRequests(socket, (body) =>
+      this.#receive({ socket, body, time: this.now, stalled: this.#stalled }),
+    );
   }
 
   /** @param {Request} request */
   #receive(request) {
     const { slots, excess = 429 } = this.#phase;
     this.#tally.posts++;
-    if (request.body.includes(HANGS_DATA)) return;
+    if (request.body.includes(HANGS_DATA)) return this.#hang(request);
     if (this.record.firstGood === Infinity && !request.body.includes(POISON_DATA))
       this.record.firstGood = request.time;
     if (this.#busy < slots) this.#serve(request);
     else if (excess === 'queue') this.#queue.push(request);
     else if (excess !== 'hang') this.#fail(request, excess);
+  }
+
+  /** @param {Request} request */
+  #hang({ socket, time }) {
+    const hang = { from: time, to: Infinity };
+    this.record.hangs.push(hang);
+    socket.on('close', () => (hang.to = this.now));
   }
 
   #serveQueue() {
@@ -219,6 +230,7 @@ export class Service {
     tally.work += now - start;
     tally.latency += now - time;
     record.spentAttempts += Number(/"deliveryAttempt":(\d+)/.exec(body)?.[1]) - 1;
-    if (this.#phase.excess === 'queue') record.queued.push({ time: now, latency: now - time - (this.#stalled - stalled) });
+    if (this.#phase.excess === 'queue')
+      record.queued.push({ time: now, latency: now - time - (this.#stalled - stalled) });
   }
 }
