@@ -34,7 +34,9 @@ export function goodput(run, slots, from = 10, to = run.seconds) {
  * @param {number} slots
  */
 export function hanging(run, slots, from = 10, to = run.seconds) {
-  const spans = run.hangs.map((hang) => Math.min(hang.to / 1000, to) - Math.max(hang.from / 1000, from));
+  const spans = run.hangs.map(
+    (hang) => Math.min(hang.to / 1000, to) - Math.max(hang.from / 1000, from),
+  );
   return (100 * spans.reduce((sum, span) => sum + Math.max(span, 0), 0)) / (to - from) / slots;
 }
 

@@ -172,12 +172,17 @@ export const ROWS = [
   unlimited('10% poison', {}, [ofBest(95, 0.9 / (0.9 + 0.1 * 5))], { bad: [POISON, 0.1] }),
   // Goodput swings for many minutes here, as the hanging messages come and go in waves. The best
   // sender has every slot on one kind or the other, and that shows in a short run.
-  unlimited('1% hang', {}, [atLeast(95, '% of the best', (run) => goodput(run, CAP) + hanging(run, CAP))], {
-    bad: [HANGS, 0.01],
-    seconds: 70,
-    backlog: 80_000,
-    load: 600,
-  }),
+  unlimited(
+    '1% hang',
+    {},
+    [atLeast(95, '% of the best', (run) => goodput(run, CAP) + hanging(run, CAP))],
+    {
+      bad: [HANGS, 0.01],
+      seconds: 70,
+      backlog: 80_000,
+      load: 600,
+    },
+  ),
   outage('no connection', { crashed: true }, 63),
   outage('503', { excess: 503 }, 63.7),
   outage('hanging', { excess: 'hang' }, 64.4),

@@ -229,8 +229,9 @@ static void report(struct pusher *pusher, struct halt halt)
         in_flight += window_in_flight(&each->window);
     Limit limit = endpoint_limit(pusher->endpoint);
     bool is_stopped = limit == LIMIT__ENDPOINT_DOWN || limit == LIMIT__RETRY_AFTER;
-    reporter_note_state(&pusher->reporter, is_stopped ? limit : halt.limit,
-                        window_size(&pusher->endpoint->window), in_flight, halt.until);
+    int window = is_stopped ? 1 : window_size(&pusher->endpoint->window); /* probes go singly */
+    reporter_note_state(&pusher->reporter, is_stopped ? limit : halt.limit, window, in_flight,
+                        halt.until);
 }
 
 static void drop_old_endpoints(struct pusher *pusher)

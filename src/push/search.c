@@ -6,12 +6,14 @@
 
 #define FIRST_SIZE 4
 #define ROUND_OUTCOMES 16
+#define STARTING_ROUND_OUTCOMES 8 /* in slow start, if all succeed */
 #define SHORT_ROUND (100 * MILLISECOND)
 #define LONG_ROUND (2 * SECOND)
 
-#define DIP_SHARE 0.9
+#define DIP_SHARE 0.95
 #define QUEUE_SLACK 1.5 /* an autoscaler grows only while it has a queue */
 #define CAREFUL_STEP (1.0 / 512)
+#define STEP_PER_FAILURE_SHARE 0.25
 
 static void begin_round(struct search *search, double size)
 {
@@ -105,7 +107,9 @@ static void resume(struct search *search)
     /* Past the timeout a queue collapses, and its successes understate the capacity. */
     double least = search->top_crowded ? floor(search->top_size / 2) : 0;
     begin_round(search, fmax(useful_size(search, QUEUE_SLACK), least));
-    search->step = search->size * CAREFUL_STEP;
+    /* Failures that come at any size blur the estimate, so it is left sooner. */
+    double blur = STEP_PER_FAILURE_SHARE * round_failure_share(&search->baseline);
+    search->step = search->size * (CAREFUL_STEP + blur);
 }
 
 static void dip_further(struct search *search)
@@ -141,7 +145,8 @@ static bool round_is_over(const struct search *search, micros now)
         return false;
     if (outcomes > current->successes)
         return outcomes >= ROUND_OUTCOMES || has_plainly_failed(search);
-    if (outcomes < ROUND_OUTCOMES)
+    bool starting = !search->overloaded && !search->dipping;
+    if (outcomes < (starting ? STARTING_ROUND_OUTCOMES : ROUND_OUTCOMES))
         return age >= LONG_ROUND && is_in_a_hurry(search);
     /* One stall of our own event loop delays a whole round of a fast endpoint. */
     return age >= SHORT_ROUND || !round_is_worse(current, &search->baseline);

@@ -75,8 +75,12 @@ test('200 hanging endpoints cannot use up the file descriptors', async (t) => {
 
 test('hanging endpoints cannot use up the bytes in flight', async (t) => {
   const messages = numbered(4, 2 * MEGABYTE);
-  const { gateway } = await assertKeepsLatency(t, { endpoints: 60, messages });
+  const { api, endpoint, gateway } = await assertKeepsLatency(t, { endpoints: 60, messages });
   assertBetween(gateway.memory().peak, 0, 400 * MEGABYTE);
+
+  const count = endpoint.requests + 1;
+  await api.publish('orders', numbered(1, 5 * MEGABYTE));
+  await endpoint.received(count);
 });
 
 test('a deep backlog does not starve a shallow one', async (t) => {

@@ -1,17 +1,21 @@
 // :status answers "why is this slow?", and :attempts "did you send that message?".
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   assertBetween,
   assertSameMembers,
   backoff,
   firstAttemptGets,
   hang,
+  hangUp,
   numbered,
   shop,
   startGateway,
+  startRedis,
   startShop,
   subscriptionName,
+  throughout,
   until,
 } from './support/index.js';
 
@@ -45,7 +49,7 @@ test('while an endpoint returns 500, one call tells the whole story', async (t) 
 
   const status = await api.untilStatus('billing', { limitedBy: 'ENDPOINT_DOWN', backlog: 100 });
 
-  assert(status.window >= 1);
+  assert.equal(status.window, 1);
   assert.match(status.summary, /down|fail/);
   assertBetween(Date.parse(status.nextAttemptTime) - Date.now(), -1000, 3000);
   const [latest] = status.recentFailures;
@@ -72,6 +76,27 @@ test('before the first replies, slow start is the limit', async (t) => {
   const { window } = await api.untilStatus('billing', { limitedBy: 'SLOW_START' });
   await api.untilStatus('billing', { inFlight: window });
   assert.equal((await endpoint.received(window)).length, window);
+});
+
+test('an endpoint that refuses what it has no room for is named as overloaded', async (t) => {
+  const { api, endpoint } = await startShop(t, () =>
+    endpoint.inFlight > 6 ? 429 : sleep(20, 204),
+  );
+  await api.publish('orders', numbered(5000));
+  const { summary } = await api.untilStatus('billing', { limitedBy: 'ENDPOINT_OVERLOADED' });
+  assert.match(summary, /when it is sent more/);
+});
+
+test('a retry that is not due is named as the limit, with its time and its error', async (t) => {
+  const { api } = await startShop(t, hangUp, backoff('60s'));
+  await api.publish('orders', ['order']);
+
+  const [failure] = await until(async () => (await api.status('billing')).recentFailures);
+
+  assert.equal(failure.status, undefined);
+  assert.match(failure.error, /reset|closed/);
+  const { nextAttemptTime } = await api.untilStatus('billing', { limitedBy: 'BACKOFF' });
+  assertBetween(Date.parse(nextAttemptTime) - Date.parse(failure.time), 59_000, 65_000);
 });
 
 test('Retry-After is named as the limit, with the time that it ends', async (t) => {
@@ -154,6 +179,40 @@ test(':attempts keeps only the latest, and pages through them newest first', asy
     latest.map(({ id }) => id),
   );
   assert.equal(pages[0].length, 10);
+});
+
+test(':attempts forgets what is older than the retention', async (t) => {
+  const billing = { message_retention_duration: '2s', delivery: { keep_attempts: 100 } };
+  const { api } = await startShop(t, undefined, billing);
+  const [id] = await api.publish('orders', ['order']);
+  const isKept = async () =>
+    (await api.get(`subscriptions/billing:attempts?messageId=${id}`)).attempts;
+  await until(isKept);
+
+  await until(async () => {
+    await api.publish('orders', ['later']);
+    return !(await sleep(200).then(isKept));
+  });
+});
+
+test('a history that cannot be written makes nothing arrive twice', async (t) => {
+  const redis = await startRedis(t);
+  const options = { settings: { redis: { url: redis.url } } };
+  const { api, endpoint } = await startShop(
+    t,
+    undefined,
+    { delivery: { keep_attempts: 9 } },
+    options,
+  );
+  await api.publish('orders', ['first']);
+  const history = await until(async () => (await redis.call('KEYS', '*:attempts'))[0]);
+  await redis.call('SET', history, 'not a stream');
+
+  await api.publish('orders', numbered(100));
+
+  await until(async () => /errorstat_WRONGTYPE/.test(await redis.call('INFO', 'errorstats')));
+  await api.untilStatus('billing', { acked: 101, backlog: 0 });
+  await throughout(500, () => assert.equal(endpoint.requests, 101));
 });
 
 test(':attempts without keep_attempts says what to set', async (t) => {
