@@ -9,7 +9,8 @@
 --include base
 
 local fleet_key, catalog_key = KEYS[1], KEYS[2]
-local gateway, workers, lifetime, hint_channel = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4]
+local gateway, workers = ARGV[1], tonumber(ARGV[2])
+local lifetime, hint_channel = tonumber(ARGV[3]), ARGV[4]
 local LAYOUT = '<I4d'
 
 local previous = redis.call('HGET', fleet_key, gateway)

@@ -36,7 +36,8 @@ end
 -- the fuller Redis gets, the smaller the backlogs that are refused.
 local function exceeds_share()
   local held = topic.bytes + RECORD_OVERHEAD * topic.records
-  local wanted = held + total_bytes + RECORD_OVERHEAD * batch_count * (#ARGV - first_subscription + 2)
+  local new_records = batch_count * (#ARGV - first_subscription + 2)
+  local wanted = held + total_bytes + RECORD_OVERHEAD * new_records
   if math.floor(held / SHARE_CHECK_STEP) == math.floor(wanted / SHARE_CHECK_STEP) then
     return false
   end

@@ -67,7 +67,9 @@ local steps, ids, at = {}, {}, 1
 while at <= #ARGV[5] do
   local action, id, mask, token, delay, why
   action, id, mask, token, delay, why, at = struct.unpack('<BBc0i4ddBc0', ARGV[5], at)
-  steps[#steps + 1] = { action = action, id = id, mask = mask, token = token, delay = delay, why = why }
+  steps[#steps + 1] = {
+    action = action, id = id, mask = mask, token = token, delay = delay, why = why,
+  }
   ids[#ids + 1] = id
 end
 records.preload(ids)

@@ -17,7 +17,8 @@ end
 
 local failures = {}
 if ARGV[4] ~= '0' then
-  for i, entry in ipairs(redis.call('XREVRANGE', sub_key .. ':failures', '+', '-', 'COUNT', ARGV[4])) do
+  local entries = redis.call('XREVRANGE', sub_key .. ':failures', '+', '-', 'COUNT', ARGV[4])
+  for i, entry in ipairs(entries) do
     failures[i] = entry[2][2]
   end
 end

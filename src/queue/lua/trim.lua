@@ -17,7 +17,8 @@ if snapshot_id ~= '' then
 end
 
 local horizon = replay_horizon()
-local ids = range(spare_key, '-inf', horizon < math.huge and '(' .. decimal(horizon) or '+inf', SLICE)
+local too_old = horizon < math.huge and '(' .. decimal(horizon) or '+inf'
+local ids = range(spare_key, '-inf', too_old, SLICE)
 local unspare = gather('ZREM', spare_key)
 batches.preload(ids)
 for _, id in ipairs(ids) do

@@ -80,7 +80,8 @@ local function fail(record, part, why, time, earliest)
     return enqueue(record, part, earliest)
   end
   for index in indexes(part.mask) do
-    local wait = backoff(policy.minimum_backoff, policy.maximum_backoff, part.failures, math.random())
+    local wait = backoff(policy.minimum_backoff, policy.maximum_backoff, part.failures,
+      math.random())
     -- Messages that were all told the same time are spread after it.
     local due = earliest > time + wait and earliest + wait - policy.minimum_backoff or time + wait
     enqueue(record, split(record, part, lshift(1, index)), due)
