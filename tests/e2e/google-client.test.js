@@ -136,7 +136,8 @@ for (const transport of ['grpc', 'rest']) {
     }))
       await assert.rejects(client.createSubscription('orders', 'new', settings), refusal(name));
 
-    for await (const schema of client.listSchemas()) assert.fail(schema.name);
+    for await (const schema of client.listSchemas('BASIC', { autoPaginate: false }))
+      assert.fail(schema.name);
     await assert.rejects(
       client.createSchema('order', 'AVRO', '{}'),
       refusal('schemas', UNIMPLEMENTED, 501),

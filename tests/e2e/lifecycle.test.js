@@ -1,8 +1,10 @@
 // How subscriptions and topics end: detach, delete and expiration.
 import assert from 'node:assert/strict';
+import { connect, createServer } from 'node:net';
 import { test } from 'node:test';
 import {
   PROJECT,
+  listen,
   numbered,
   startEndpoint,
   startGateway,
@@ -80,21 +82,39 @@ test("a deleted topic's subscription can still seek to its snapshot", async (t) 
   await untilNoTopicKeys(redis);
 });
 
-test('changes that race with the deletion of their topic leave nothing behind', async (t) => {
+/** A way to Redis that stalls between a job's commit and its first step in a topic's slot. */
+async function startStallingProxy(t, redis) {
+  const proxy = { resume: undefined };
+  let committed = false;
+  const server = createServer((gateway) => {
+    const upstream = connect(redis.socket).on('error', () => {});
+    upstream.pipe(gateway).on('error', () => {});
+    gateway.on('close', () => upstream.destroy());
+    gateway.on('data', (chunk) => {
+      committed ||= chunk.includes('jobs/');
+      if (committed && !proxy.resume && chunk.includes('}:topic')) {
+        upstream.cork();
+        proxy.resume = () => upstream.uncork();
+      }
+      upstream.write(chunk);
+    });
+  });
+  return Object.assign(proxy, { url: `redis://127.0.0.1:${await listen(t, server)}` });
+}
+
+test("a change that is overtaken by its topic's deletion leaves nothing behind", async (t) => {
   const { api, redis } = await start(t);
+  await subscribe(api, 'billing');
+  const proxy = await startStallingProxy(t, redis);
+  const slow = await startGateway(t, { workers: 1, redis: { url: proxy.url } });
+  const pausing = slow.api.post('subscriptions/billing:pause');
+  await until(() => proxy.resume);
+
+  await api.delete('subscriptions/billing');
   await api.delete('topics/orders');
+  proxy.resume();
 
-  for (let round = 0; round < 20; round++) {
-    await api.put('topics/orders');
-    await subscribe(api, 'billing');
-    await api.publish('orders', ['dropped']);
-    await Promise.all([
-      api.request('POST', 'subscriptions/billing:pause'),
-      api.delete('subscriptions/billing'),
-      api.delete('topics/orders'),
-    ]);
-  }
-
+  await pausing;
   await untilNoTopicKeys(redis);
 });
 

@@ -31,6 +31,8 @@ class Trial {
     this.random = seededRandom(seed);
     this.topic = `topic-${seed}`;
     this.topicRetains = seed % 3 === 0;
+    // One short queue of one key, so that the calls keep meeting the same few messages.
+    this.isCrowded = seed % 2 === 1;
   }
 
   pick = (choices) => choices[this.random(choices.length)];
@@ -39,11 +41,14 @@ class Trial {
   /** Some ack IDs of the latest pulls, whether or not they are still good. */
   someAckIds({ pulls }) {
     const share = this.pick([1, 2, 4, 4]);
-    const ackIds = pulls.at(-1 - this.pick([0, 0, 0, 1, 1, 2, 3])) ?? [];
+    const ackIds = pulls
+      .slice(-this.pick([1, 1, 2, 4]))
+      .reverse()
+      .flat();
     return ackIds.filter(() => this.random(4) < share);
   }
 
-  async subscribe(ordered = this.random(2) === 0) {
+  async subscribe(ordered = this.isCrowded || this.random(2) === 0) {
     const name = this.newName();
     const colour = this.pick([...COLOURS, undefined, undefined]);
     const retainsAcked = this.random(2) === 0;
@@ -61,10 +66,11 @@ class Trial {
   }
 
   async publish() {
-    const messages = numbered(1 + this.random(this.pick([1, 4, 8, 70]))).map((_, index) => ({
+    const largest = this.isCrowded ? 4 : this.pick([1, 4, 8, 70]);
+    const messages = numbered(1 + this.random(largest)).map((_, index) => ({
       text: String(this.log.length + index),
       colour: this.pick(COLOURS),
-      key: this.pick(['', 'a', 'a', 'b', 'c']),
+      key: this.isCrowded ? 'a' : this.pick(['', 'a', 'a', 'b', 'c']),
     }));
     const ids = await this.api.publish(
       this.topic,
@@ -80,7 +86,7 @@ class Trial {
   }
 
   async pull({ name, model, pulls }) {
-    const most = this.pick([1, 2, 5, 40, 1000]);
+    const most = this.pick(this.isCrowded ? [1, 1, 2, 5] : [1, 2, 5, 40, 1000]);
     const received = await this.api.pull(name, most);
     assert(received.length <= most);
     assert.equal(received.length > 0, model.hasReady());
@@ -170,7 +176,7 @@ class Trial {
 
   /** What is left is delivered whole, and then everything is deleted at once. */
   async finish() {
-    for (const subscription of this.subscriptions.slice(1)) {
+    for (const subscription of this.subscriptions.slice(-1)) {
       const ackIds = subscription.pulls.flat();
       await this.settle(subscription, 'modifyAckDeadline', ackIds, { ackDeadlineSeconds: 0 });
       const owed = subscription.model.debts.map(({ message }) => message.text);
@@ -186,13 +192,13 @@ class Trial {
 
   async run() {
     const weights = {
-      ...{ publish: 8, pull: 20, acknowledge: 18, nack: 8, extend: 2, lapse: 2 },
+      ...{ publish: 8, pull: 20, acknowledge: 16, nack: 12, extend: 2, lapse: 2 },
       ...{ seekToTime: 2, snapshot: 2, seekToSnapshot: 2, deleteSnapshot: 1, replace: 1 },
     };
     const actions = Object.entries(weights).flatMap(([name, weight]) => Array(weight).fill(name));
     const messageRetentionDuration = this.topicRetains ? '3600s' : undefined;
     await this.api.put(`topics/${this.topic}`, { messageRetentionDuration });
-    await this.subscribe(false);
+    if (!this.isCrowded) await this.subscribe(false);
     await this.subscribe(true);
 
     for (let step = 0; step < STEPS; step++) {

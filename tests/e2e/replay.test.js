@@ -151,6 +151,20 @@ test('a purge drops what a push subscription has fetched ahead', async (t) => {
   assertBetween(endpoint.requests - before, 1, 2); // one may have been on its way
 });
 
+test('a snapshot is read, listed, relabelled and deleted', async (t) => {
+  const { api } = await startGateway(t, shop());
+  const created = await takeSnapshot(api, 'before');
+  const labels = { release: 'v2' };
+
+  await api.patch('snapshots/before', { snapshot: { labels }, updateMask: 'labels' });
+
+  assert.deepEqual(await api.get('snapshots/before'), { ...created, labels });
+  assert.deepEqual(await api.get('topics/orders/snapshots'), { snapshots: [created.name] });
+  assert.deepEqual(await api.get('topics/orders-dead/snapshots'), {});
+  await api.delete('snapshots/before');
+  assert.deepEqual(await api.get('snapshots'), {});
+});
+
 test('bad seeks and snapshots are refused', async (t) => {
   const { api } = await startGateway(t, shop());
   await takeSnapshot(api, 'before');
