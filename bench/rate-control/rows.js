@@ -1,5 +1,13 @@
 // The endpoints that the rate controller is held to, each with its targets.
-import { goodput, hanging, p99, refused, secondsToFill, secondsToSettle } from './figures.js';
+import {
+  goodput,
+  hanging,
+  p99,
+  refused,
+  secondsToFill,
+  secondsToSettle,
+  tally,
+} from './figures.js';
 import { HANGS, POISON } from './service.js';
 
 /**
@@ -108,7 +116,8 @@ const outage = (name, down, end) =>
     `outage, ${name}`,
     [roomy, { ...roomy, from: 3, slots: 0, ...down }, { ...roomy, from: end }],
     [
-      atMost(350, 'POSTs', (run) => run.spentAttempts),
+      // Those that made no connection show only as attempts used.
+      atMost(350, 'POSTs', (run) => Math.max(tally(run, 3, end).posts, run.spentAttempts)),
       atMost(3.5, 's to 80% again', (run) => secondsToFill(run, CAP, end)),
       noDeadLetters,
     ],
