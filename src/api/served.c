@@ -108,6 +108,7 @@ static void handle(struct served *served)
         served->review = timer_new(served->pool->base, review, served);
         timer_set(served->review, REVIEW_INTERVAL);
     }
+    access_note_request(call);
     call->method->handle(call);
 }
 
@@ -134,7 +135,6 @@ static void admit(struct served *served)
 {
     struct call *call = &served->call;
     struct error denial;
-    access_note_request(call);
     bool is_traffic = call->method->audit == AUDIT_NONE || call->method->streaming;
     if (!api_has_auth(call->api) || (is_traffic && access_check(call, &denial)))
         handle(served);

@@ -24,6 +24,7 @@
 #define MOST_UNWRITTEN (16 * MIB)
 #define LARGEST_REQUEST (96 * KIB)
 #define LONGEST_TEXT 512
+#define LAST_SECOND_OF_9999 253402300799
 #define MOST_DENIALS_A_SECOND 100
 
 static struct writer *writer;
@@ -207,6 +208,10 @@ static void redact(ProtobufCMessage *message)
         PushConfig *push = (PushConfig *)message;
         if (push->push_endpoint[0])
             push->push_endpoint = origin_of(push->push_endpoint);
+    }
+    if (type == &timestamp__descriptor) { /* not yet validated, and JSON has no form for some */
+        Timestamp *time = (Timestamp *)message;
+        time->seconds = MIN(MAX(time->seconds, 0), LAST_SECOND_OF_9999);
     }
     for (unsigned i = 0; i < type->n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &type->fields[i];

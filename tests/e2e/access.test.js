@@ -52,7 +52,7 @@ test('TLS and credentials', { concurrency: true }, async (t) => {
   const gateway = await startGateway(t, secured);
   const callers = new Callers(t, gateway);
   const cases = {
-    async 'an unfinished handshake is cut, and a finished one is not'(t) {
+    async 'an unfinished handshake is cut, and a finished one is not'() {
       const finished = await handshake(t, gateway);
       const stalled = net.connect(gateway.port, '127.0.0.1').resume();
       stalled.write(Buffer.from([22, 3, 1]));
@@ -61,7 +61,7 @@ test('TLS and credentials', { concurrency: true }, async (t) => {
       assert.match(String(await once(finished, 'data')), /200 OK/);
     },
 
-    async 'ALPN prefers h2, and neither old TLS nor plain HTTP is served'(t) {
+    async 'ALPN prefers h2, and neither old TLS nor plain HTTP is served'() {
       const chosen = async (...ALPNProtocols) =>
         (await handshake(t, gateway, { ALPNProtocols })).alpnProtocol;
       assert.equal(await chosen('http/1.1', 'h2'), 'h2');
@@ -71,7 +71,7 @@ test('TLS and credentials', { concurrency: true }, async (t) => {
       await assert.rejects(gateway.api.get('/healthz'));
     },
 
-    async 'a stranger gets only the health checks, and is refused before its body'(t) {
+    async 'a stranger gets only the health checks, and is refused before its body'() {
       for (const path of ['/healthz', '/readyz'])
         assert.equal((await callers.rest(undefined, `GET ${path}`)).status, 200);
       for (const path of ['/', '/metrics']) {
@@ -166,11 +166,12 @@ test("Google's client works over TLS, with a token and with a key", onlyIsolated
   for (const [name, options] of Object.entries({ token: bearing(admin), key: { credentials } })) {
     const [topic] = await (await connect(options)).createTopic(name);
     const [subscription] = await topic.createSubscription(name);
-    await topic.publishMessage({ data: Buffer.from(name) });
+    const data = Buffer.alloc(2_000_000, name);
+    await topic.publishMessage({ data });
     const [message] = await once(subscription, 'message');
     message.ack();
     await subscription.close();
-    assert.equal(String(message.data), name);
+    assert(data.equals(message.data));
 
     const bindings = [{ role: 'roles/pubsub.viewer', members: ['allAuthenticatedUsers'] }];
     const [{ etag }] = await topic.iam.getPolicy();

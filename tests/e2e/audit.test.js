@@ -85,6 +85,11 @@ test('changes, denials and system events are recorded, and reads when asked for'
     status: {},
   });
   assert.equal(entries[3].authorizationInfo[0].granted, false);
+  assert.equal(entries[3].request, undefined);
+
+  const earliestTime = Buffer.from('0880808080808080808001', 'hex');
+  const update = { 1: { 1: 'projects/test/snapshots/absent', 3: earliestTime } };
+  assert.equal(await callers.grpc(admin, '/google.pubsub.v1.Subscriber/UpdateSnapshot', update), 5);
 });
 
 test('a file can be rotated, and a flood of denials is counted instead of written', async (t) => {

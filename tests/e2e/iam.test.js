@@ -117,7 +117,7 @@ test('every method, by both protocols, lets in exactly the roles that it should'
   assert.deepEqual(new Set(table.map(({ name }) => name)), new Set(Object.keys(expectations)));
 
   for (const { name, verb, path } of table) {
-    const [target, allowed, body, fieldsFor = (name) => ({ 1: name })] = expectations[name];
+    const [target, allowed, body, fieldsFor = (resource) => ({ 1: resource })] = expectations[name];
     const subject = `projects/test${target.match(/^\w+\/\w+/) ? `/${target.match(/^\w+\/\w+/)[0]}` : ''}`;
     const doors = [];
     if (verb) {

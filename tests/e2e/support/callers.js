@@ -9,7 +9,7 @@ import { PROJECT } from './api.js';
 import { trustedAuthority } from './certificates.js';
 import { defer } from './scope.js';
 
-/** @typedef {{[field: number]: number | string | Fields}} Fields */
+/** @typedef {{[field: number]: number | string | Buffer | Fields}} Fields */
 
 export const tokenOf = (/** @type {string} */ name) => `planted-token-of-${name}`;
 export const memberOf = (/** @type {string} */ name) => `user:${name}@example.com`;
@@ -48,7 +48,8 @@ const encode = (fields) =>
     Object.entries(fields).map(([number, value]) => {
       const tag = Number(number) * 8;
       if (typeof value === 'number') return Buffer.from([...varint(tag), ...varint(value)]);
-      const bytes = typeof value === 'string' ? Buffer.from(value) : encode(value);
+      const isRaw = typeof value === 'string' || Buffer.isBuffer(value);
+      const bytes = isRaw ? Buffer.from(value) : encode(value);
       return Buffer.concat([Buffer.from([...varint(tag + 2), ...varint(bytes.length)]), bytes]);
     }),
   );
