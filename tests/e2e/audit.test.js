@@ -148,7 +148,10 @@ test('no planted secret reaches a reply, a log, a status or Redis', async (t) =>
   await until(
     async () => (await callers.rest(admin, 'GET subscriptions/dead-letters:peek')).body.messages,
   );
-  const { body: status } = await callers.rest(admin, 'GET subscriptions/billing:status');
+  const status = await until(async () => {
+    const { body } = await callers.rest(admin, 'GET subscriptions/billing:status');
+    return body.recentFailures && body;
+  });
   assert.equal(status.recentFailures[0].status, 400);
   for (const path of ['subscriptions', 'subscriptions:status', '/readyz', '/metrics'])
     await callers.rest(admin, `GET ${path}`);
