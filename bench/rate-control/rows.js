@@ -122,7 +122,7 @@ const outage = (name, down, end) =>
       noDeadLetters,
     ],
     // POSTs that hang are counted once they have timed out and gone again.
-    { cap: CAP, seconds: end + (down.excess === 'hang' ? 11 : 5) },
+    { cap: CAP, seconds: end + (down.excess === 'hang' ? 11 : 5), load: 4000 },
   );
 
 /**
