@@ -3,16 +3,9 @@
 #include "api/ack_id.h"
 #include "api/api.h"
 #include "api/handlers.h"
-#include "base/memory.h"
 #include "model/requests.pb-c.h"
 
 #define MOST_ACK_IDS (524288 / (ACK_ID_LENGTH + 2))
-
-struct sending {
-    struct settlement settlement;
-    queue_done_fn *done;
-    void *arg;
-};
 
 static bool add_step(struct settlement *settlement, const char *ack_id, enum settle_action action,
                      micros delay, struct error *err)
@@ -40,24 +33,6 @@ bool acks_add_deadline(struct settlement *settlement, const char *ack_id, int32_
                     seconds * SECOND, err);
 }
 
-static void on_sent(void *arg, const struct error *err)
-{
-    struct sending *sending = arg;
-    if (sending->done)
-        sending->done(sending->arg, err);
-    settlement_clear(&sending->settlement);
-    free(sending);
-}
-
-void acks_send(struct queue *queue, uint64_t subscription, struct settlement *settlement,
-               queue_done_fn *done, void *arg)
-{
-    struct sending *sending = NEW(struct sending);
-    *sending = (struct sending){*settlement, done, arg};
-    *settlement = (struct settlement){0};
-    settlement_send(queue, subscription, &sending->settlement, on_sent, sending);
-}
-
 /* With `seconds`, modifies their deadline; otherwise acks them. */
 static void settle_ids(struct call *call, const struct resource *subscription, char **ids,
                        size_t count, const int32_t *seconds)
@@ -71,7 +46,8 @@ static void settle_ids(struct call *call, const struct resource *subscription, c
         ok = seconds ? acks_add_deadline(&settlement, ids[i], *seconds, &err)
                      : acks_add(&settlement, ids[i], &err);
     if (ok)
-        acks_send(call->api->queue, subscription->record->id, &settlement, api_reply_empty, call);
+        settlement_hand_over(call->api->queue, subscription->record->id, &settlement,
+                             api_reply_empty, call);
     else
         call_fail(call, &err);
     settlement_clear(&settlement);

@@ -10,7 +10,3 @@ bool acks_add(struct settlement *settlement, const char *ack_id, struct error *e
 /* A deadline of 0 is a nack. */
 bool acks_add_deadline(struct settlement *settlement, const char *ack_id, int32_t seconds,
                        struct error *err);
-
-/* Takes *settlement, which must not be empty, and clears it. `done` may be NULL. */
-void acks_send(struct queue *queue, uint64_t subscription, struct settlement *settlement,
-               queue_done_fn *done, void *arg);

@@ -3,12 +3,12 @@
 #include <utlist.h>
 
 #include "api/ack_id.h"
-#include "api/acks.h"
 #include "base/memory.h"
 #include "base/timer.h"
 #include "model/times.h"
 #include "model/validate.h"
 #include "queue/batching.h"
+#include "queue/settle.h"
 
 /* Many gRPC clients refuse a reply past 4 MiB, unless told otherwise. */
 #define REPLY_BYTES (3 * MIB)
@@ -47,7 +47,7 @@ static void give_back(struct pool *pool, const struct message *messages, size_t 
     for (size_t i = 0; i < count; i++)
         settlement_add(&settlement, SETTLE_RELEASE, messages[i].claim, 0, NULL);
     if (count > 0)
-        acks_send(pool->api->queue, pool->subscription, &settlement, NULL, NULL);
+        settlement_hand_over(pool->api->queue, pool->subscription, &settlement, NULL, NULL);
 }
 
 /* A lease knows sizes only as batches' averages, so it may hold more than a reply should. */

@@ -12,3 +12,13 @@ const ProtobufCBinaryData *message_attribute(const PubsubMessage *message, const
     }
     return NULL;
 }
+
+void message_add_attribute(PubsubMessage *message, const char *key, const char *value,
+                           struct arena *arena)
+{
+    Attribute *attribute = arena_alloc(arena, sizeof *attribute);
+    attribute__init(attribute);
+    attribute->key = (ProtobufCBinaryData){strlen(key), (uint8_t *)arena_text(arena, key)};
+    attribute->value = (ProtobufCBinaryData){strlen(value), (uint8_t *)arena_text(arena, value)};
+    message->attributes[message->n_attributes++] = attribute;
+}

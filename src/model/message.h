@@ -1,6 +1,7 @@
 /* message.h - a published message's attributes, and those that Penstock reserves. */
 #pragma once
 
+#include "base/arena.h"
 #include "model/resources.pb-c.h"
 
 #define ATTRIBUTE_DELIVER_AT "penstock-deliver-at"
@@ -14,3 +15,7 @@
 
 /* The value, inside `message` and not NUL-terminated, or NULL. */
 const ProtobufCBinaryData *message_attribute(const PubsubMessage *message, const char *key);
+
+/* Copies both. message->attributes must have room for one more. */
+void message_add_attribute(PubsubMessage *message, const char *key, const char *value,
+                           struct arena *arena);

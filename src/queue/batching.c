@@ -1,12 +1,12 @@
 #include "queue/batching.h"
 
-#include <openssl/sha.h>
 #include <string.h>
 
 #include "model/message.h"
 #include "model/times.h"
 #include "queue/keys.h"
 #include "queue/packing.h"
+#include "queue/seal.h"
 
 /* Two ordering keys that collide only wait for each other. Two idempotency keys must not. */
 #define ORDERING_DIGEST_SIZE 8
@@ -63,20 +63,25 @@ static const ProtobufCBinaryData *idempotency_key(const PubsubMessage *message)
     return message_attribute(message, ATTRIBUTE_IDEMPOTENCY_KEY);
 }
 
-/* A digest for each message, zeros where it has no key; or nothing, if none has. */
-static void pack_digests(struct buffer *out, const Batch *batch, size_t digest_size,
+/* Each message's digests, zeros where it has no key; or nothing, if none has. */
+static void pack_digests(struct buffer *out, const Batch *batch, const struct keyring *keyring,
+                         size_t digest_size,
                          const ProtobufCBinaryData *(*key_of)(const PubsubMessage *))
 {
-    uint8_t digests[BATCH_MESSAGES * IDEMPOTENCY_DIGEST_SIZE] = {0};
+    uint8_t digests[BATCH_MESSAGES * KEYRING_MOST_KEYS * IDEMPOTENCY_DIGEST_SIZE];
+    size_t size = 0;
     bool any = false;
     for (size_t i = 0; i < batch->n_messages; i++) {
         const ProtobufCBinaryData *key = key_of(batch->messages[i]);
-        uint8_t digest[SHA256_DIGEST_LENGTH];
-        if (key)
-            memcpy(digests + i * digest_size, SHA256(key->data, key->len, digest), digest_size);
+        for (size_t j = 0; j < seal_digest_count(keyring); j++, size += digest_size) {
+            uint8_t digest[SEAL_DIGEST_SIZE] = {0};
+            if (key)
+                seal_digest(keyring, j, key->data, key->len, digest);
+            memcpy(digests + size, digest, digest_size);
+        }
         any |= key != NULL;
     }
-    pack_block(out, digests, any ? batch->n_messages * digest_size : 0);
+    pack_block(out, digests, any ? size : 0);
 }
 
 static void pack_delays(struct buffer *out, const Batch *batch)
@@ -95,17 +100,17 @@ static void pack_delays(struct buffer *out, const Batch *batch)
 }
 
 void batching_describe(const Batch *batch, size_t stored_size, uint64_t audience,
-                       struct buffer *out)
+                       const struct keyring *keyring, struct buffer *out)
 {
     pack_byte(out, (unsigned)batch->n_messages);
     pack_word(out, (uint32_t)stored_size);
     pack_text(out, audience ? id_text(audience).text : "");
-    pack_digests(out, batch, ORDERING_DIGEST_SIZE, ordering_key);
+    pack_digests(out, batch, keyring, ORDERING_DIGEST_SIZE, ordering_key);
     if (batch->n_origins > 0) {
         pack_block(out, NULL, 0);
         pack_block(out, NULL, 0);
     } else {
         pack_delays(out, batch);
-        pack_digests(out, batch, IDEMPOTENCY_DIGEST_SIZE, idempotency_key);
+        pack_digests(out, batch, keyring, IDEMPOTENCY_DIGEST_SIZE, idempotency_key);
     }
 }

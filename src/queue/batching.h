@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "model/filter.h"
+#include "queue/keyring.h"
 #include "queue/stored.pb-c.h"
 
 /* A batch's messages are the bits of a mask. */
@@ -21,7 +22,7 @@ uint32_t batching_match(const Batch *batch, const struct filter *filter);
 /* `audience` is the one subscription that it is for, or 0. Delays and idempotency keys apply only
  * to messages that have no origin. */
 void batching_describe(const Batch *batch, size_t stored_size, uint64_t audience,
-                       struct buffer *out);
+                       const struct keyring *keyring, struct buffer *out);
 
 /* When the message asks to be delivered, or 0. */
 micros batching_delivery_time(const PubsubMessage *message);

@@ -1,16 +1,15 @@
 #include "queue/fetch.h"
 
-#include <inttypes.h>
-
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/times.h"
-#include "model/wire.h"
 #include "queue/keys.h"
 #include "queue/reply.h"
-#include "telemetry/log.h"
+#include "queue/seal.h"
 
 struct batch_fetch {
+    struct queue *queue;
+    uint64_t slot;
     fetch_batches_done_fn *done;
     void *arg;
 };
@@ -27,15 +26,15 @@ static void on_payloads(void *arg, const redisReply *reply, const struct error *
     struct batch_fetch *fetch = arg;
     struct arena arena = {0};
     Batch **batches = err ? NULL : ARENA_ARRAY(&arena, Batch *, reply->elements);
+    struct error unreadable;
     for (size_t i = 0; batches && i < reply->elements; i++) {
         const redisReply *payload = reply_item(reply, i);
-        struct error unreadable;
         if (payload->type != REDIS_REPLY_STRING)
             continue;
-        batches[i] =
-            wire_unpack_stored(&batch__descriptor, payload->str, payload->len, &arena, &unreadable);
+        batches[i] = seal_unpack(fetch->queue->keyring, fetch->slot, &batch__descriptor,
+                                 payload->str, payload->len, &arena, &unreadable);
         if (!batches[i])
-            log_error("a stored batch cannot be read", LOG_TEXT("error", unreadable.message));
+            err = &unreadable;
     }
     fetch->done(fetch->arg, batches, err);
     arena_clear(&arena);
@@ -46,7 +45,7 @@ void fetch_batches(struct queue *queue, uint64_t slot, const uint64_t *ids, size
                    fetch_batches_done_fn *done, void *arg)
 {
     struct batch_fetch *fetch = NEW(struct batch_fetch);
-    *fetch = (struct batch_fetch){done, arg};
+    *fetch = (struct batch_fetch){queue, slot, done, arg};
     struct redis_command *command = redis_command("MGET");
     for (size_t i = 0; i < count; i++)
         redis_add_text(command, payload_key(slot, ids[i]).text);
@@ -92,14 +91,14 @@ static void on_batches(void *arg, Batch **batches, const struct error *err)
 {
     struct message_fetch *fetch = arg;
     struct message *messages = (struct message *)fetch->messages.data;
-    size_t count = err ? 0 : fetch->messages.size / sizeof *messages, kept = 0;
+    size_t count = batches ? fetch->messages.size / sizeof *messages : 0, kept = 0;
     uint64_t batch_id = count > 0 ? messages[0].claim.batch : 0;
     for (size_t i = 0; i < count; i++) {
         if (messages[i].claim.batch != batch_id) {
             batch_id = messages[i].claim.batch;
             batches++;
         }
-        if (fill(&messages[i], *batches))
+        if (fill(&messages[i], *batches) || err)
             messages[kept++] = messages[i];
     }
     fetch->done(fetch->arg, messages, kept, err);

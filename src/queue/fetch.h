@@ -38,7 +38,8 @@ struct message {
     micros due; /* on Redis's clock */
 };
 
-/* The messages are sorted by position, and valid during the call. */
+/* The messages are sorted by position, and valid during the call. If some cannot be read, they come
+ * with no content, and `err` says why. */
 typedef void fetch_done_fn(void *arg, struct message *messages, size_t count,
                            const struct error *err);
 
@@ -47,7 +48,8 @@ typedef void fetch_done_fn(void *arg, struct message *messages, size_t count,
 void fetch_messages(struct queue *queue, uint64_t slot, struct unpacker parts, uint64_t token,
                     fetch_done_fn *done, void *arg);
 
-/* Each is NULL if it has been freed, and valid during the call. */
+/* Each is valid during the call, or NULL if it has been freed or, with `err`, cannot be read.
+ * `batches` itself is NULL if Redis did not answer. */
 typedef void fetch_batches_done_fn(void *arg, Batch **batches, const struct error *err);
 
 /* `count` must not be 0. */

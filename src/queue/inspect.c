@@ -3,23 +3,25 @@
 #include "base/memory.h"
 #include "model/wire.h"
 #include "queue/script.h"
+#include "queue/seal.h"
 
 struct backlog_reading {
     struct queue *queue;
-    uint64_t subscription;
+    uint64_t subscription, slot;
     int failures;
     inspect_backlog_fn *done;
     void *arg;
 };
 
 /* Adds those that can be read: history is not worth failing for. */
-static void add_attempts(const redisReply *stored, Attempt **attempts, size_t *count,
-                         struct arena *arena)
+static void add_attempts(const struct queue *queue, uint64_t slot, const redisReply *stored,
+                         Attempt **attempts, size_t *count, struct arena *arena)
 {
     for (size_t i = 0; i < stored->elements; i++) {
         struct error ignored;
-        attempts[*count] = wire_unpack_stored(&attempt__descriptor, reply_text(stored, i),
-                                              stored->element[i]->len, arena, &ignored);
+        attempts[*count] =
+            seal_unpack(queue->keyring, slot, &attempt__descriptor, reply_text(stored, i),
+                        stored->element[i]->len, arena, &ignored);
         *count += attempts[*count] != NULL;
     }
 }
@@ -34,10 +36,13 @@ static struct redis_command *build_status(void *arg, struct error *err)
     struct redis_command *command =
         script_on_subscription(reading->queue, &script_status, subscription);
     redis_add_number(command, reading->failures);
+    redis_add_number(command, SEAL_HEAD_SIZE);
+    reading->slot = subscription->record->slot;
     return command;
 }
 
-static struct backlog read_backlog(const redisReply *reply, struct arena *arena)
+static struct backlog read_backlog(const struct backlog_reading *reading, const redisReply *reply,
+                                   struct arena *arena)
 {
     struct backlog backlog = {0};
     int64_t *const numbers[] = {
@@ -50,12 +55,17 @@ static struct backlog read_backlog(const redisReply *reply, struct arena *arena)
         *numbers[i] = reply_number(reply_item(reply, 1), i);
 
     const redisReply *report = reply_item(reply, 2);
-    struct error ignored;
+    struct error err;
     if (report->len > 0)
         backlog.report =
-            wire_unpack_stored(&report__descriptor, report->str, report->len, arena, &ignored);
+            wire_unpack_stored(&report__descriptor, report->str, report->len, arena, &err);
     backlog.failures = ARENA_ARRAY(arena, Attempt *, reply_item(reply, 3)->elements);
-    add_attempts(reply_item(reply, 3), backlog.failures, &backlog.failure_count, arena);
+    add_attempts(reading->queue, reading->slot, reply_item(reply, 3), backlog.failures,
+                 &backlog.failure_count, arena);
+
+    const redisReply *head = reply_item(reply, 4);
+    if (!seal_check_key(reading->queue->keyring, head->str, head->len, &err))
+        backlog.missing_key = arena_text(arena, err.message);
     return backlog;
 }
 
@@ -63,7 +73,7 @@ static void on_status(void *arg, const redisReply *reply, const struct error *er
 {
     struct backlog_reading *reading = arg;
     struct arena arena = {0};
-    struct backlog backlog = err ? (struct backlog){0} : read_backlog(reply, &arena);
+    struct backlog backlog = err ? (struct backlog){0} : read_backlog(reading, reply, &arena);
     reading->done(reading->arg, err ? NULL : &backlog, err);
     arena_clear(&arena);
     free(reading);
@@ -73,7 +83,7 @@ void inspect_backlog(struct queue *queue, uint64_t subscription, int failures,
                      inspect_backlog_fn *done, void *arg)
 {
     struct backlog_reading *reading = NEW(struct backlog_reading);
-    *reading = (struct backlog_reading){queue, subscription, failures, done, arg};
+    *reading = (struct backlog_reading){queue, subscription, 0, failures, done, arg};
     script_run(queue, REDIS_LANE_WORK, build_status, on_status, reading);
 }
 
@@ -138,7 +148,7 @@ void inspect_messages(struct queue *queue, uint64_t subscription, uint64_t from,
 
 struct search {
     struct queue *queue;
-    uint64_t subscription;
+    uint64_t subscription, slot;
     const AttemptsRequest *request;
     struct arena *arena;
     AttemptsResponse page;
@@ -155,6 +165,7 @@ static struct redis_command *build_search(void *arg, struct error *err)
         return NULL;
     struct redis_command *command =
         script_on_subscription(search->queue, &script_attempts, subscription);
+    search->slot = subscription->record->slot;
     redis_add_text(command, search->page.next_page_token);
     redis_add_text(command, search->request->message_id);
     redis_add_number(command, search->request->page_size - (int64_t)search->page.n_attempts);
@@ -167,7 +178,8 @@ static void on_searched(void *arg, const redisReply *reply, const struct error *
     struct search *search = arg;
     AttemptsResponse *page = &search->page;
     if (!err) {
-        add_attempts(reply_item(reply, 1), page->attempts, &page->n_attempts, search->arena);
+        add_attempts(search->queue, search->slot, reply_item(reply, 1), page->attempts,
+                     &page->n_attempts, search->arena);
         page->next_page_token = arena_text(search->arena, reply_text(reply, 2));
     }
     if (!err && page->next_page_token[0] && page->n_attempts < (size_t)search->request->page_size) {
@@ -182,7 +194,7 @@ void inspect_attempts(struct queue *queue, uint64_t subscription, const Attempts
 {
     struct search *search = ARENA_NEW(arena, struct search);
     *search =
-        (struct search){queue, subscription, request, arena, ATTEMPTS_RESPONSE__INIT, done, arg};
+        (struct search){queue, subscription, 0, request, arena, ATTEMPTS_RESPONSE__INIT, done, arg};
     search->page.attempts = ARENA_ARRAY(arena, Attempt *, (size_t)request->page_size);
     search->page.next_page_token = request->page_token;
     script_run(queue, REDIS_LANE_WORK, build_search, on_searched, search);

@@ -16,6 +16,7 @@ struct backlog {
     const Report *report; /* the push owner's, or NULL */
     Attempt **failures;   /* newest first */
     size_t failure_count;
+    const char *missing_key; /* why the oldest message cannot be decrypted, or NULL */
 };
 
 typedef void inspect_backlog_fn(void *arg, const struct backlog *backlog, const struct error *err);

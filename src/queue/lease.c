@@ -4,10 +4,13 @@
 #include "base/random.h"
 #include "queue/janitor.h"
 #include "queue/script.h"
+#include "queue/settle.h"
 #include "telemetry/log.h"
 
 /* A token must fit a Lua number, and 0 is none. */
 #define TOKEN_BITS 52
+
+#define UNREADABLE_WAIT (5 * SECOND)
 
 struct taking {
     struct queue *queue;
@@ -46,9 +49,41 @@ static struct redis_command *build(void *arg, struct error *err)
     return command;
 }
 
+static void log_unreadable(const struct taking *taking, const struct error *err)
+{
+    static _Thread_local micros quiet_until;
+    const struct resource *subscription =
+        catalog_get(taking->queue->catalog, taking->request.subscription, NULL);
+    if (!subscription || clock_now() < quiet_until)
+        return;
+    quiet_until = clock_now() + UNREADABLE_WAIT;
+    log_error("messages cannot be read", LOG_TEXT("subscription", subscription->record->name),
+              LOG_TEXT("error", err->message));
+}
+
+/* Gives back, with no attempt counted, those that have no content. Returns how many are left. */
+static size_t set_aside_unreadable(struct taking *taking, struct message *messages, size_t count)
+{
+    struct settlement settlement = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (messages[i].content)
+            messages[kept++] = messages[i];
+        else
+            settlement_add(&settlement, SETTLE_RELEASE, messages[i].claim, UNREADABLE_WAIT, NULL);
+    }
+    settlement_hand_over(taking->queue, taking->request.subscription, &settlement, NULL, NULL);
+    return kept;
+}
+
 static void finish(void *arg, struct message *messages, size_t count, const struct error *err)
 {
     struct taking *taking = arg;
+    if (err && count > 0) {
+        log_unreadable(taking, err);
+        count = set_aside_unreadable(taking, messages, count);
+        err = count > 0 ? NULL : err;
+    }
     taking->lease.messages = messages;
     taking->lease.count = count;
     taking->done(taking->arg, err ? NULL : &taking->lease, err);

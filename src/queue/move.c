@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "model/message.h"
 #include "model/names.h"
 #include "model/wire.h"
 #include "queue/publisher.h"
@@ -99,16 +100,6 @@ static struct move *move_new(struct queue *queue, const char *target,
     return move;
 }
 
-static void add_attribute(PubsubMessage *message, const char *name, const char *value,
-                          struct arena *arena)
-{
-    Attribute *attribute = wire_new(&attribute__descriptor, arena);
-    char *key = arena_printf(arena, ATTRIBUTE_PREFIX "%s", name);
-    attribute->key = (ProtobufCBinaryData){strlen(key), (uint8_t *)key};
-    attribute->value = (ProtobufCBinaryData){strlen(value), (uint8_t *)arena_text(arena, value)};
-    message->attributes[message->n_attributes++] = attribute;
-}
-
 /* Pub/Sub writes this time in milliseconds, with an offset where it elsewhere has Z. */
 static const char *source_publish_time(micros time, struct buffer *text)
 {
@@ -135,13 +126,14 @@ void move_to_dead_letter_topic(struct queue *queue, const struct resource *sourc
     for (size_t i = 0; i < count; i++) {
         const struct message *message = &messages[i];
         PubsubMessage *copy = move->publication.messages[i];
-        add_attribute(copy, "DeliveryCount", text_decimal((uint64_t)message->failures, arena),
-                      arena);
-        add_attribute(copy, "DeliveryErrorMessage", message->last_error, arena);
-        add_attribute(copy, "Subscription", name_id(name), arena);
-        add_attribute(copy, "SubscriptionProject", project, arena);
-        add_attribute(copy, "TopicPublishTime", source_publish_time((micros)message->id, &time),
-                      arena);
+        message_add_attribute(copy, ATTRIBUTE_PREFIX "DeliveryCount",
+                              text_decimal((uint64_t)message->failures, arena), arena);
+        message_add_attribute(copy, ATTRIBUTE_PREFIX "DeliveryErrorMessage", message->last_error,
+                              arena);
+        message_add_attribute(copy, ATTRIBUTE_PREFIX "Subscription", name_id(name), arena);
+        message_add_attribute(copy, ATTRIBUTE_PREFIX "SubscriptionProject", project, arena);
+        message_add_attribute(copy, ATTRIBUTE_PREFIX "TopicPublishTime",
+                              source_publish_time((micros)message->id, &time), arena);
         move->publication.origins[i]->message_id = message->id;
         move->publication.origins[i]->subscription = name;
     }

@@ -11,6 +11,7 @@
 #include "queue/batching.h"
 #include "queue/keys.h"
 #include "queue/script.h"
+#include "queue/seal.h"
 
 #define STAGED_FOR_MS 60000
 #define NO_LIMIT (-1)
@@ -45,8 +46,8 @@ static bool check_delays(const struct publication *publication, const struct slo
                 filter_matches(each->filter, message))
                 return error_set(err, STATUS_INVALID_ARGUMENT,
                                  "messages[%zu]: " ATTRIBUTE_DELIVER_AT
-                                 " is later than the end of its retention in %s.",
-                                 i, each->record->name);
+                                 " is later than the end of a subscription's retention.",
+                                 i);
     }
     return true;
 }
@@ -94,13 +95,14 @@ static void on_staged(void *arg, UNUSED const redisReply *reply, const struct er
 }
 
 /* Returns the payload's size. */
-static size_t stage(struct store *store, const char *key, const Batch *batch)
+static size_t stage(struct store *store, uint64_t slot, const char *key, const Batch *batch)
 {
-    size_t size = batch__get_packed_size(batch);
+    const struct keyring *keyring = store->queue->keyring;
+    size_t size = seal_size(keyring, batch);
     struct redis_command *command =
         store->origins ? redis_script_command(&script_stage, 1) : redis_command("SET");
     redis_add_text(command, key);
-    batch__pack(batch, redis_add_room(command, size));
+    seal_pack(keyring, slot, batch, redis_add_room(command, size));
     if (!store->origins)
         redis_add_text(command, "PX");
     redis_add_number(command, STAGED_FOR_MS);
@@ -161,9 +163,9 @@ static struct redis_command *build(void *arg, struct error *err)
     for (size_t i = 0; i < store->batch_count; i++) {
         scratch.size = 0;
         buffer_printf(&scratch, "%s%zu", staged, i + 1);
-        size_t size = stage(store, buffer_text(&scratch), &store->batches[i]);
+        size_t size = stage(store, slot, buffer_text(&scratch), &store->batches[i]);
         scratch.size = 0;
-        batching_describe(&store->batches[i], size, audience, &scratch);
+        batching_describe(&store->batches[i], size, audience, store->queue->keyring, &scratch);
         redis_add(command, scratch.data, scratch.size);
     }
     if (audience)

@@ -17,6 +17,7 @@ struct sending {
     size_t from, to;
     queue_done_fn *done;
     void *arg;
+    struct settlement owned;
 };
 
 static bool can_join(const struct settle_step *step, enum settle_action action, struct claim claim,
@@ -97,7 +98,9 @@ static void on_settled(void *arg, const redisReply *reply, const struct error *e
         script_run(sending->queue, REDIS_LANE_WORK, build, on_settled, sending);
         return;
     }
-    sending->done(sending->arg, err);
+    if (sending->done)
+        sending->done(sending->arg, err);
+    settlement_clear(&sending->owned);
     free(sending);
 }
 
@@ -105,6 +108,16 @@ void settlement_send(struct queue *queue, uint64_t subscription,
                      const struct settlement *settlement, queue_done_fn *done, void *arg)
 {
     struct sending *sending = NEW(struct sending);
-    *sending = (struct sending){queue, subscription, settlement, 0, 0, done, arg};
+    *sending = (struct sending){queue, subscription, settlement, .done = done, .arg = arg};
+    script_run(queue, REDIS_LANE_WORK, build, on_settled, sending);
+}
+
+void settlement_hand_over(struct queue *queue, uint64_t subscription, struct settlement *settlement,
+                          queue_done_fn *done, void *arg)
+{
+    struct sending *sending = NEW(struct sending);
+    *sending = (struct sending){queue,        subscription, &sending->owned,
+                                .done = done, .arg = arg,   .owned = *settlement};
+    *settlement = (struct settlement){0};
     script_run(queue, REDIS_LANE_WORK, build, on_settled, sending);
 }

@@ -9,7 +9,7 @@ enum settle_action {
     SETTLE_ACK,
     SETTLE_FAIL,    /* counts an attempt; no retry for `delay` at least */
     SETTLE_REJECT,  /* counts an attempt, and dead-letters */
-    SETTLE_RELEASE, /* counts nothing; a dead letter is tried again after `delay` */
+    SETTLE_RELEASE, /* counts nothing; the next try is after `delay` */
     SETTLE_EXTEND,  /* to `delay` from now */
     SETTLE_REMOVE,  /* acks, whatever the token */
 };
@@ -37,3 +37,7 @@ void settlement_clear(struct settlement *settlement);
  * means that the subscription is deleted or detached. */
 void settlement_send(struct queue *queue, uint64_t subscription,
                      const struct settlement *settlement, queue_done_fn *done, void *arg);
+
+/* The same, but takes *settlement and clears it. `done` may be NULL. */
+void settlement_hand_over(struct queue *queue, uint64_t subscription, struct settlement *settlement,
+                          queue_done_fn *done, void *arg);

@@ -18,7 +18,6 @@ local staged, limit, window, batch_count = ARGV[3], tonumber(ARGV[4]), ARGV[5], 
 local first_subscription = 7 + batch_count
 
 local RECORD_OVERHEAD, SHARE_CHECK_STEP = 250, 65536
-local NO_DIGEST = string.rep('\0', 16)
 
 local incoming, staged_keys, total_count, total_bytes = {}, {}, 0, 0
 for i = 1, batch_count do
@@ -59,15 +58,24 @@ end
 
 local duplicates = {}
 
+-- Returns the ID that was first published under the key, if one was.
+local function claim_once(digests, id)
+  for i, digest in ipairs(digests) do
+    digests[i] = prefix .. 'once:' .. digest
+    local earlier = redis.call('GET', digests[i])
+    if earlier then return tonumber(earlier) end
+  end
+  for _, key in ipairs(digests) do redis.call('SET', key, decimal(id), 'PX', window) end
+end
+
 local function drop_duplicates(batch, position)
-  for index = 0, #batch.digests / 16 - 1 do
-    local digest = batch.digests:sub(16 * index + 1, 16 * index + 16)
-    local earlier = digest ~= NO_DIGEST and redis.call('SET', prefix .. 'once:' .. digest,
-      decimal(batch.id + index), 'NX', 'GET', 'PX', window)
+  if batch.digests == '' then return end
+  for index = 0, batch.count - 1 do
+    local earlier = claim_once(digests_of(batch.digests, 16, batch.count, index), batch.id + index)
     if earlier then
       batch.valid = band(batch.valid, bnot(lshift(1, index)))
       duplicates[#duplicates + 1] = position + index
-      duplicates[#duplicates + 1] = tonumber(earlier)
+      duplicates[#duplicates + 1] = earlier
     end
   end
 end

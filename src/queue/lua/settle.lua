@@ -30,8 +30,11 @@ local actions = {
     doom(part)
   end,
   [RELEASE] = function(record, part, step)
-    if part.state ~= BURYING then return enqueue(record, part, 0) end
-    part.state, part.due = DOOMED, now + step.delay
+    if part.state == BURYING then
+      part.state, part.due = DOOMED, now + step.delay
+    else
+      enqueue(record, part, step.delay > 0 and now + step.delay or 0)
+    end
   end,
   [EXTEND] = function(_, part, step)
     part.due = now + step.delay

@@ -13,7 +13,7 @@ local batches = cached_hash(batches_key, function(stored, id)
     bytes = bytes,
     valid = valid, -- a mask, without the duplicate publishes
     audience = audience, -- the one subscription that it is for, or ''
-    keys = keys, -- each message's ordering key as 8 bytes of hash, or ''
+    keys = keys, -- 8-byte digests of the messages' ordering keys, or ''
     delays = delays, -- each message's earliest delivery as a double, or ''
   }
 end)
@@ -21,6 +21,17 @@ end)
 local write_batch, erase_batch = gather('HSET', batches_key), gather('HDEL', batches_key)
 local unindex_batch, spare_batch = gather('ZREM', index_key), gather('ZADD', spare_key)
 local erase_payload = gather('UNLINK')
+
+-- A message's digests of `size` bytes, from those of all `count` in its batch; none if it has no
+-- key. It has one under each encryption key, so that one is still shared after a rotation.
+local function digests_of(packed, size, count, index)
+  local digests, each = {}, #packed / count
+  for at = index * each, (index + 1) * each - size, size do
+    local digest = packed:sub(at + 1, at + size)
+    if digest:find('%Z') then digests[#digests + 1] = digest end
+  end
+  return digests
+end
 
 local function payload_key(id)
   return prefix .. 'payload:' .. id

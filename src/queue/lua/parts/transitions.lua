@@ -11,7 +11,7 @@ local ANY_TOKEN = -1
 
 -- Ordering keys are singly linked lists in one hash, so that each step costs the same however
 -- many keys or messages there are. A message's link (its batch and index) leads to the next one's;
--- a key's hash leads to its last message's. Only a list's head is ever WAITING.
+-- a key's digests lead to its last message's. Only a list's head is ever WAITING.
 local chains = cached_hash(chains_key, function(link) return link end)
 local relinked = {}
 
@@ -19,12 +19,16 @@ local function link_of(record, index)
   return record.id .. string.char(index)
 end
 
-local function key_of(record, index)
-  return batches.get(record.id).keys:sub(8 * index + 1, 8 * index + 8)
-end
-
 local function set_link(from, to)
   chains.values[from], relinked[from] = to, true
+end
+
+-- The message is no longer the last of its key.
+local function unlink_key(id, index)
+  local batch = batches.get(id)
+  for _, digest in ipairs(digests_of(batch.keys, 8, batch.count, index)) do
+    set_link(digest, false)
+  end
 end
 
 local function save_chains()
@@ -97,7 +101,7 @@ local function advance(record, index, token)
   while true do
     local link = link_of(record, index)
     local after = chains.get(link)
-    if not after then return set_link(key_of(record, index), false) end
+    if not after then return unlink_key(record.id, index) end
     set_link(link, false)
 
     local part
