@@ -10,8 +10,7 @@ static const struct principal *identify(struct api *api, const struct exchange *
                         err);
 }
 
-/* Nothing of a stranger's request has been read but its path. */
-static void audit_stranger(struct exchange *exchange, const struct error *err)
+void access_audit_stranger(struct exchange *exchange, const struct error *err)
 {
     const char *target = exchange->target;
     audit_write(&(struct audit_entry){
@@ -32,7 +31,7 @@ bool access_identify(struct api *api, struct exchange *exchange, struct error *e
     if (principal)
         exchange->principal = arena_text(&exchange->arena, principal->name);
     else
-        audit_stranger(exchange, err);
+        access_audit_stranger(exchange, err);
     return principal != NULL;
 }
 

@@ -10,6 +10,9 @@
 /* Sets exchange->principal, or refuses a stranger. With no authentication, all may pass. */
 bool access_identify(struct api *api, struct exchange *exchange, struct error *err);
 
+/* Nothing of a stranger's request has been read but its path. */
+void access_audit_stranger(struct exchange *exchange, const struct error *err);
+
 /* Copies what the call must know of its caller. */
 void access_open(struct call *call, const struct exchange *exchange);
 

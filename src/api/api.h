@@ -14,6 +14,8 @@ struct api {
     struct pool *pools;                    /* of pulling clients, by subscription */
     bool is_closing;
 
+    const struct egress *egress;
+    const struct ingress_routes *ingress;
     struct authenticator authenticator;
     bool is_emulator;
     bool takes_any_host; /* even with no authentication */

@@ -1,5 +1,6 @@
 #include "api/exchange.h"
 
+#include <string.h>
 #include <strings.h>
 
 #include "api/served.h"
@@ -9,6 +10,11 @@ static const struct {
     const char *text;
     size_t size;
 } header_names[] = {REQUEST_HEADERS(ROW)};
+
+struct header_line {
+    const char *name, *value;
+    struct header_line *earlier;
+};
 
 bool exchange_count_head(struct exchange *exchange, size_t size)
 {
@@ -22,9 +28,44 @@ bool exchange_count_head(struct exchange *exchange, size_t size)
     return false;
 }
 
+static bool is_for_api(const char *target)
+{
+    return !target || strncmp(target, "/v1/", strlen("/v1/")) == 0 ||
+           strncmp(target, "/google.", strlen("/google.")) == 0;
+}
+
+const char *exchange_header(struct exchange *exchange, const char *name)
+{
+    size_t size = 0;
+    for (const struct header_line *line = exchange->lines; line; line = line->earlier)
+        if (strcasecmp(line->name, name) == 0)
+            size += strlen(line->value) + 2;
+    if (size == 0)
+        return NULL;
+
+    /* HTTP/2 splits one Cookie header into many. */
+    char separator = strcasecmp(name, "cookie") == 0 ? ';' : ',';
+    char *joined = arena_alloc(&exchange->arena, size + 1), *at = joined + size;
+    *at = '\0';
+    for (const struct header_line *line = exchange->lines; line; line = line->earlier) {
+        if (strcasecmp(line->name, name) != 0)
+            continue;
+        at -= strlen(line->value) + 2;
+        mempcpy(mempcpy(at, (char[]){separator, ' '}, 2), line->value, strlen(line->value));
+    }
+    return joined + 2;
+}
+
 void exchange_add_header(struct exchange *exchange, const char *name, size_t name_size,
                          const char *value, size_t value_size)
 {
+    if (!is_for_api(exchange->target)) {
+        struct header_line *line = ARENA_NEW(&exchange->arena, struct header_line);
+        *line =
+            (struct header_line){arena_copy(&exchange->arena, name, name_size),
+                                 arena_copy(&exchange->arena, value, value_size), exchange->lines};
+        exchange->lines = line;
+    }
     for (size_t i = 0; i < HEADER_COUNT; i++) {
         if (header_names[i].size != name_size ||
             strncasecmp(header_names[i].text, name, name_size) != 0)

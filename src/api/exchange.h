@@ -11,7 +11,7 @@
 
 #define EXCHANGE_MAX_HEAD_SIZE (16 * KIB)
 
-/* The request headers that the API reads. The rest are dropped. */
+/* The request headers that the API reads. The rest are kept only for an ingress route. */
 #define REQUEST_HEADERS(X)                  \
     X(HOST, "host")                         \
     X(AUTHORIZATION, "authorization")       \
@@ -57,6 +57,7 @@ struct exchange {
     const char *principal; /* its name, or NULL with no authentication */
     const char *verb, *target;
     const char *headers[HEADER_COUNT]; /* NULL where absent */
+    struct header_line *lines;         /* all of them, last first, off the API's own paths */
     size_t head_size;
     const char *malformed; /* why the head must be refused, or NULL */
 
@@ -67,9 +68,12 @@ struct exchange {
 /* Counts `size` more bytes of the head. Once it is too large, marks it malformed and is false. */
 bool exchange_count_head(struct exchange *exchange, size_t size);
 
-/* Keeps a copy of the header, if the API reads it. */
+/* Keeps a copy of the header, if it may be read. The target comes first. */
 void exchange_add_header(struct exchange *exchange, const char *name, size_t name_size,
                          const char *value, size_t value_size);
+
+/* For ingress: the header's values, joined by commas, or NULL. */
+const char *exchange_header(struct exchange *exchange, const char *name);
 
 /* What a transport reports. Each does nothing once the exchange has been answered. */
 

@@ -12,6 +12,7 @@ void topics_list_subscriptions(struct call *call);
 void topics_list_snapshots(struct call *call);
 
 void publish(struct call *call);
+void publish_checked(struct call *call); /* for a request that the gateway has made itself */
 
 void subscriptions_create(struct call *call);
 void subscriptions_get(struct call *call);

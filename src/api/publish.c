@@ -28,23 +28,15 @@ static void on_published(void *arg, const struct error *err)
     call_reply(call, &reply);
 }
 
-void publish(struct call *call)
+void publish_checked(struct call *call)
 {
     const PublishRequest *request = (PublishRequest *)call->request;
     struct api *api = call->api;
     struct error err;
-    if (!name_check(request->topic, KIND_TOPIC, &err) ||
-        !validate_messages(request->messages, request->n_messages, &err) ||
-        (api->embedded && !embedded_redis_has_room(api->embedded, &err))) {
+    if (api->embedded && !embedded_redis_has_room(api->embedded, &err)) {
         call_fail(call, &err);
         return;
     }
-    /* A message that was pulled and is published again still has these. */
-    for (size_t i = 0; i < request->n_messages; i++) {
-        request->messages[i]->message_id = NULL;
-        request->messages[i]->publish_time = NULL;
-    }
-
     struct publishing *publishing = arena_alloc(&call->arena, sizeof *publishing);
     publishing->call = call;
     publishing->publication = (struct publication){
@@ -56,4 +48,21 @@ void publish(struct call *call)
         .arg = publishing,
     };
     publisher_submit(api->queue->publisher, &publishing->publication);
+}
+
+void publish(struct call *call)
+{
+    const PublishRequest *request = (PublishRequest *)call->request;
+    struct error err;
+    if (!name_check(request->topic, KIND_TOPIC, &err) ||
+        !validate_messages(request->messages, request->n_messages, &err)) {
+        call_fail(call, &err);
+        return;
+    }
+    /* A message that was pulled and is published again still has these. */
+    for (size_t i = 0; i < request->n_messages; i++) {
+        request->messages[i]->message_id = NULL;
+        request->messages[i]->publish_time = NULL;
+    }
+    publish_checked(call);
 }

@@ -21,12 +21,6 @@ struct rest_call {
     bool compressed, enums_as_numbers;
 };
 
-static const struct header challenge_headers[] = {
-    {"content-type", "application/json; charset=UTF-8"},
-    {"www-authenticate", "Bearer"},
-    {0},
-};
-
 static const struct header json_headers[] = {
     {"content-type", "application/json; charset=UTF-8"},
     {0},
@@ -43,17 +37,29 @@ static struct rest_call *rest_of(struct served *served)
     return CONTAINER_OF(served, struct rest_call, served);
 }
 
-void rest_refuse(struct exchange *exchange, const struct error *err)
+static void send_error(struct exchange *exchange, const struct error *err,
+                       const struct header *headers)
 {
-    bool is_stranger = err->status == STATUS_UNAUTHENTICATED;
-    int code = is_stranger ? 401 : status_http_code(err->status);
+    int code = status_http_code(err->status);
     struct buffer body = {0};
     buffer_printf(&body, "{\"error\":{\"code\":%d,\"message\":", code);
     text_add_json(&body, err->message, strlen(err->message));
-    buffer_printf(&body, ",\"status\":\"%s\"}}\n",
-                  is_stranger ? "UNAUTHENTICATED" : status_name(err->status));
-    exchange->transport->respond(exchange, code, is_stranger ? challenge_headers : json_headers,
-                                 &body);
+    buffer_printf(&body, ",\"status\":\"%s\"}}\n", status_name(err->status));
+    exchange->transport->respond(exchange, code, headers, &body);
+}
+
+void rest_challenge(struct exchange *exchange, const struct error *err, const char *challenge)
+{
+    send_error(exchange, err,
+               (struct header[]){json_headers[0], {"www-authenticate", challenge}, {0}});
+}
+
+void rest_refuse(struct exchange *exchange, const struct error *err)
+{
+    if (err->status == STATUS_UNAUTHENTICATED)
+        rest_challenge(exchange, err, "Bearer");
+    else
+        send_error(exchange, err, json_headers);
 }
 
 static void answer(struct served *served, const void *reply, const struct error *err)

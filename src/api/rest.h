@@ -8,3 +8,6 @@ void rest_open(struct served_pool *pool, const struct method *methods, struct ex
 
 /* Answers with Google's error body. */
 void rest_refuse(struct exchange *exchange, const struct error *err);
+
+/* The same, telling the client how to authenticate. */
+void rest_challenge(struct exchange *exchange, const struct error *err, const char *challenge);

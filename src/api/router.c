@@ -5,6 +5,7 @@
 #include "api/access.h"
 #include "api/api.h"
 #include "api/grpc.h"
+#include "api/ingress.h"
 #include "api/origin.h"
 #include "api/rest.h"
 #include "base/memory.h"
@@ -79,13 +80,17 @@ void router_open(struct router *router, struct exchange *exchange)
         return;
     }
 
+    struct api *api = router->options.api;
+    const struct ingress_route *route = ingress_routes_find(api->ingress, exchange->target);
     if (asks_for_page(exchange, "/healthz"))
         send_text(exchange, 200, "ok");
     else if (asks_for_page(exchange, "/readyz"))
         send_readiness(router, exchange);
-    else if (!access_identify(router->options.api, exchange, &err) || !check_open(router, &err) ||
+    else if ((!route && !access_identify(api, exchange, &err)) || !check_open(router, &err) ||
              !served_pool_admit(&router->pool, exchange->head_size, &err))
         refuse(exchange, &err);
+    else if (route)
+        ingress_open(&router->pool, route, exchange);
     else if (grpc)
         grpc_open(&router->pool, router->options.methods, exchange);
     else

@@ -7,6 +7,7 @@
 #include "model/requests.pb-c.h"
 #include "model/validate.h"
 #include "model/wire.h"
+#include "push/egress.h"
 #include "queue/admin.h"
 #include "queue/cycles.h"
 
@@ -22,6 +23,8 @@ static bool check_cycles(const struct call *call, struct edit *edit, struct erro
 static const void *put(struct call *call, struct edit *edit, const Record *old,
                        Subscription *subscription, struct error *err)
 {
+    if (!egress_check_url(call->api->egress, subscription->push_config->push_endpoint, err))
+        return NULL;
     const Record *record = admin_put_subscription(edit, old, subscription, err);
     if (!record || (subscription->dead_letter_policy && !check_cycles(call, edit, err)))
         return NULL;

@@ -8,8 +8,6 @@
 #include "auth/permission.h"
 #include "base/error.h"
 
-#define STATUS_UNAUTHENTICATED ((enum status)16)
-
 #define PRINCIPAL_USER "user:"
 #define PRINCIPAL_SERVICE_ACCOUNT "serviceAccount:"
 #define PRINCIPAL_LONGEST_NAME 320

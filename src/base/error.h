@@ -19,7 +19,8 @@
     X(ABORTED, 10, 409)            \
     X(UNIMPLEMENTED, 12, 501)      \
     X(INTERNAL, 13, 500)           \
-    X(UNAVAILABLE, 14, 503)
+    X(UNAVAILABLE, 14, 503)        \
+    X(UNAUTHENTICATED, 16, 401)
 
 #define STATUS_VALUE(name, grpc, http) STATUS_##name = (grpc),
 enum status {

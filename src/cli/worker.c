@@ -113,6 +113,7 @@ static void follow_config(struct worker *worker)
     const struct config *config = worker->config;
     worker->queue->keyring = config->keyring;
     worker->api.authenticator = (struct authenticator){.principals = config->principals};
+    worker->api.ingress = config->ingress;
     worker->api.is_emulator = config->is_emulator;
     worker->api.takes_any_host = config->is_emulator || config->waives_auth;
     server_set_tls(worker->server, config->tls);
@@ -214,7 +215,8 @@ static void *run(void *arg)
                   &(struct queue_observer){on_changed_state, on_stirred, on_expired, worker});
     worker->dispatcher =
         dispatcher_new(worker->queue, options->trust, options->egress, options->budget);
-    worker->api = (struct api){.queue = worker->queue, .embedded = options->embedded};
+    worker->api = (struct api){
+        .queue = worker->queue, .embedded = options->embedded, .egress = options->egress};
     worker->routes = (struct router_options){api_methods, &worker->api, is_ready, worker};
     worker->server = server_new(worker->base, &worker->routes);
     worker->drain_poll = timer_new(worker->base, poll_drain, worker);

@@ -167,7 +167,7 @@ static bool (*const steps[])(struct loader *) = {
     load_emulator,   load_project,       load_auth,           load_tls,       load_listen,
     load_audit,      load_workers,       load_shutdown_grace, load_log_level, load_redis_url,
     load_durability, load_redis_ca_file, load_redis_memory,   load_data_dir,  load_egress,
-    load_encryption, load_resources,
+    load_encryption, load_resources,     load_ingress,
 };
 
 struct config *config_load(const char *path, struct error *err)

@@ -37,6 +37,8 @@ struct config {
     char *audit_file;                    /* NULL: standard output */
     bool audits_data_access;
 
+    const struct ingress_routes *ingress;
+
     char *egress_ca_file; /* or NULL */
     const struct egress *egress;
     const struct keyring *keyring; /* NULL: messages are stored as they are */

@@ -31,3 +31,4 @@ bool load_tls(struct loader *loader);
 bool load_listen(struct loader *loader);
 bool load_egress(struct loader *loader);
 bool load_encryption(struct loader *loader);
+bool load_ingress(struct loader *loader);
