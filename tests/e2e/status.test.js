@@ -102,8 +102,13 @@ test('a retry that is not due is named as the limit, with its time and its error
 test('Retry-After is named as the limit, with the time that it ends', async (t) => {
   const { api } = await startShop(t, () => ({ status: 429, headers: { 'retry-after': '120' } }));
   await api.publish('orders', numbered(100));
-  const { nextAttemptTime } = await api.untilStatus('billing', { limitedBy: 'RETRY_AFTER' });
-  assertBetween(Date.parse(nextAttemptTime) - Date.now(), 0, 180_000);
+  const wait = async () => {
+    const { nextAttemptTime } = await api.untilStatus('billing', { limitedBy: 'RETRY_AFTER' });
+    return Date.parse(nextAttemptTime) - Date.now();
+  };
+  // The first probes come sooner, until they have heard it too.
+  await until(async () => (await wait()) > 30_000);
+  assertBetween(await wait(), 30_000, 180_000);
 });
 
 test('there is advice when every attempt gets 401', async (t) => {
