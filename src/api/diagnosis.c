@@ -104,6 +104,9 @@ static void advise_on_failures(struct buffer *out, const Subscription *settings,
     if (last->status)
         buffer_printf(out, "Every recent attempt got HTTP %d. %s", last->status,
                       advice_for_status(last->status));
+    else if (strstr(last->error, "egress."))
+        buffer_printf(out, "No recent attempt left the gateway (%s). Check the `egress` settings.",
+                      last->error);
     else if (strstr(last->error, "timed out"))
         buffer_printf(out,
                       "Every recent attempt timed out. If the endpoint needs more than %d s, raise "
@@ -124,6 +127,8 @@ static void advise(struct buffer *out, const Subscription *settings, const struc
 {
     if (settings->detached)
         buffer_add_text(out, "The subscription is detached, and gets no more messages.");
+    else if (backlog->missing_key)
+        buffer_add_text(out, backlog->missing_key);
     else if (backlog->doomed > 0 && settings->dead_letter_policy && !can_dead_letter)
         buffer_printf(out,
                       "Dead letters wait here because nothing would keep them: %s needs to exist, "

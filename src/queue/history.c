@@ -1,9 +1,11 @@
 #include "queue/history.h"
 
+#include "base/check.h"
 #include "base/memory.h"
 #include "model/wire.h"
 #include "queue/fleet.h"
 #include "queue/script.h"
+#include "queue/seal.h"
 
 #define SLICE 500
 
@@ -32,13 +34,22 @@ void history_clear(struct history *history)
     history->count = 0;
 }
 
-static void add_attempt(struct redis_command *command, struct unpacker *entries)
+/* It is sealed, since an endpoint's reply may quote the message. */
+static void add_attempt(struct redis_command *command, const struct keyring *keyring, uint64_t slot,
+                        struct unpacker *entries)
 {
     size_t size = unpack_byte(entries);
     redis_add(command, unpack_bytes(entries, size), size);
     redis_add_number(command, unpack_byte(entries));
+
     size = unpack_word(entries);
-    redis_add(command, unpack_bytes(entries, size), size);
+    struct arena arena = {0};
+    struct error err;
+    const Attempt *attempt =
+        wire_unpack_stored(&attempt__descriptor, unpack_bytes(entries, size), size, &arena, &err);
+    CHECK(attempt);
+    seal_pack(keyring, slot, attempt, redis_add_room(command, seal_size(keyring, attempt)));
+    arena_clear(&arena);
 }
 
 static struct redis_command *build(void *arg, struct error *err)
@@ -58,7 +69,7 @@ static struct redis_command *build(void *arg, struct error *err)
     redis_add_number(command, resource_retention(subscription) / MILLISECOND);
     writing->rest = writing->unwritten;
     for (int i = 0; i < SLICE && writing->rest.at < writing->rest.end; i++)
-        add_attempt(command, &writing->rest);
+        add_attempt(command, queue->keyring, subscription->record->slot, &writing->rest);
     return command;
 }
 
