@@ -17,6 +17,7 @@ struct api {
     const struct egress *egress;
     const struct ingress_routes *ingress;
     struct authenticator authenticator;
+    const struct credentials *credentials;
     bool is_emulator;
     bool takes_any_host; /* even with no authentication */
 };

@@ -46,6 +46,7 @@ static const char *const causes[] = {
     [LIMIT__DEAD_LETTER_TOPIC] = "all of them wait to be dead-lettered",
     [LIMIT__SUBSCRIBERS] = "they go as fast as subscribers pull and ack them",
     [LIMIT__SEEK] = "a seek is under way",
+    [LIMIT__CREDENTIALS] = "messages wait for a credential",
 };
 
 static void add_age(struct buffer *out, micros age)
@@ -72,6 +73,8 @@ static void summarize(struct buffer *out, const SubscriptionStatus *status,
         buffer_printf(out, ", with %d in flight in a window of %d", status->in_flight,
                       status->window);
     buffer_printf(out, ": %s", causes[status->limited_by]);
+    if (status->limited_by == LIMIT__CREDENTIALS)
+        buffer_printf(out, "; %s", backlog->report->obstacle);
 
     if (backlog->report && backlog->report->failures_in_a_row > 0 && backlog->failure_count > 0) {
         const Attempt *last = backlog->failures[0];
@@ -107,6 +110,9 @@ static void advise_on_failures(struct buffer *out, const Subscription *settings,
     else if (strstr(last->error, "egress."))
         buffer_printf(out, "No recent attempt left the gateway (%s). Check the `egress` settings.",
                       last->error);
+    else if (strstr(last->error, "cannot be sent"))
+        buffer_add_text(out, "Recent messages hold requests that are unsafe to replay: check what "
+                             "publishes them.");
     else if (strstr(last->error, "timed out"))
         buffer_printf(out,
                       "Every recent attempt timed out. If the endpoint needs more than %d s, raise "

@@ -23,6 +23,7 @@ void subscriptions_detach(struct call *call);
 void subscriptions_modify_push_config(struct call *call);
 void subscriptions_pause(struct call *call);
 void subscriptions_resume(struct call *call);
+void secrets_rotate(struct call *call);
 
 void pull(struct call *call);
 void stream_pull(struct call *call);

@@ -108,6 +108,9 @@ const struct method api_methods[] = {
     UNARY(NULL, "Resume", "POST " SUBSCRIPTION ":resume",
           name_request, subscriptions_resume,
           needs_on_subject, SUBSCRIPTIONS_UPDATE, ADMIN_WRITE),
+    UNARY(NULL, "RotateSecret", "POST " SUBSCRIPTION ":rotateSecret",
+          rotate_secret_request, secrets_rotate,
+          needs_on_subject, SUBSCRIPTIONS_UPDATE, ADMIN_WRITE),
     UNARY(NULL, "Redrive", "POST " SUBSCRIPTION ":redrive",
           redrive_request, replay_redrive, needs_to_redrive, SUBSCRIPTIONS_CONSUME, ADMIN_WRITE),
 

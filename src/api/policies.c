@@ -1,5 +1,4 @@
 /* policies.c - IAM's methods. A policy is no setting, so a declared resource takes one too. */
-#include <inttypes.h>
 
 #include "api/access.h"
 #include "api/api.h"
@@ -10,20 +9,15 @@
 
 #define MOST_TESTED_PERMISSIONS 100
 
-/* Etags are text that is also base64, as REST's clients expect of them. */
-#define FIRST_ETAG "ACAB"
-
-static ProtobufCBinaryData bytes_of(const char *text)
-{
-    return (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
-}
+/* Of a policy that was never set: "ACAB" in JSON, as with Pub/Sub. */
+static uint8_t first_etag[] = {0x00, 0x20, 0x01};
 
 static Policy policy_of(const Record *record)
 {
     if (record->policy)
         return *record->policy;
     Policy empty = POLICY__INIT;
-    empty.etag = bytes_of(FIRST_ETAG);
+    empty.etag = (ProtobufCBinaryData){sizeof first_etag, first_etag};
     return empty;
 }
 
@@ -77,7 +71,9 @@ static const void *plan_set(struct call *call, struct edit *edit, struct error *
         return NULL;
     Policy *policy = wire_copy(request->policy, &call->arena);
     policy->version = 1;
-    policy->etag = bytes_of(arena_printf(&call->arena, "%016" PRIx64, random_id()));
+    uint64_t etag = random_id();
+    policy->etag =
+        (ProtobufCBinaryData){sizeof etag, (uint8_t *)arena_copy(&call->arena, &etag, sizeof etag)};
     edit_change(edit, resource->record)->policy = policy;
     return policy;
 }

@@ -9,6 +9,7 @@
 #include "api/origin.h"
 #include "api/rest.h"
 #include "base/memory.h"
+#include "push/credentials.h"
 
 struct router {
     struct router_options options;
@@ -70,6 +71,20 @@ static void send_readiness(const struct router *router, struct exchange *exchang
         send_text(exchange, 503, api_has_auth(router->options.api) ? "not ready" : why.message);
 }
 
+/* Verifiers may not look again for a key that they have not seen, so an empty list is not kept. */
+static void send_keys(struct exchange *exchange, const struct oidc *oidc,
+                      void (*write)(const struct oidc *, struct buffer *))
+{
+    const struct header headers[] = {
+        {"content-type", "application/json; charset=UTF-8"},
+        {"cache-control", oidc->key_count > 0 ? "public, max-age=300" : "no-store"},
+        {0},
+    };
+    struct buffer body = {0};
+    write(oidc, &body);
+    exchange->transport->respond(exchange, 200, headers, &body);
+}
+
 void router_open(struct router *router, struct exchange *exchange)
 {
     bool grpc = grpc_claims(exchange);
@@ -86,6 +101,10 @@ void router_open(struct router *router, struct exchange *exchange)
         send_text(exchange, 200, "ok");
     else if (asks_for_page(exchange, "/readyz"))
         send_readiness(router, exchange);
+    else if (asks_for_page(exchange, "/.well-known/jwks.json"))
+        send_keys(exchange, &api->credentials->oidc, oidc_write_jwks);
+    else if (asks_for_page(exchange, "/oauth2/v1/certs"))
+        send_keys(exchange, &api->credentials->oidc, oidc_write_certificates);
     else if ((!route && !access_identify(api, exchange, &err)) || !check_open(router, &err) ||
              !served_pool_admit(&router->pool, exchange->head_size, &err))
         refuse(exchange, &err);

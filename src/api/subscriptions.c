@@ -3,6 +3,7 @@
 #include "api/handlers.h"
 #include "api/page.h"
 #include "api/view.h"
+#include "auth/borrowing.h"
 #include "model/mask.h"
 #include "model/requests.pb-c.h"
 #include "model/validate.h"
@@ -24,6 +25,9 @@ static const void *put(struct call *call, struct edit *edit, const Record *old,
                        Subscription *subscription, struct error *err)
 {
     if (!egress_check_url(call->api->egress, subscription->push_config->push_endpoint, err))
+        return NULL;
+    if (!borrowing_check(call->api->credentials, call->access.principal,
+                         old ? old->subscription : NULL, subscription, err))
         return NULL;
     const Record *record = admin_put_subscription(edit, old, subscription, err);
     if (!record || (subscription->dead_letter_policy && !check_cycles(call, edit, err)))

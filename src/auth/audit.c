@@ -209,6 +209,11 @@ static void redact(ProtobufCMessage *message)
         if (push->push_endpoint[0])
             push->push_endpoint = origin_of(push->push_endpoint);
     }
+    if (type == &delivery__descriptor) { /* not yet validated, so Authorization may be there */
+        const Delivery *delivery = (Delivery *)message;
+        for (size_t i = 0; i < delivery->n_headers; i++)
+            delivery->headers[i]->value = "";
+    }
     if (type == &timestamp__descriptor) { /* not yet validated, and JSON has no form for some */
         Timestamp *time = (Timestamp *)message;
         time->seconds = MIN(MAX(time->seconds, 0), LAST_SECOND_OF_9999);

@@ -46,7 +46,8 @@ void audit_set_data_access(bool is_on);
 /* Any thread may call it. */
 void audit_write(const struct audit_entry *entry);
 
-/* The request as JSON, with push endpoints cut down to their origin. NULL if it is very large. */
+/* The request as JSON, with push endpoints cut down to their origin and headers to their names.
+ * NULL if it is very large. */
 const char *audit_describe(const ProtobufCMessage *request, struct arena *arena);
 
 /* Call it before exiting. */

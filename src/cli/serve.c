@@ -113,6 +113,11 @@ static void follow_config(const struct config *config)
     audit_set_data_access(config->audits_data_access);
 }
 
+static const char *data_folder(const struct gateway *gateway)
+{
+    return gateway->scratch ? gateway->scratch : gateway->config->data_dir;
+}
+
 /* Starts the next thing that the configuration needs, unless one is under way. */
 static void apply_next(void *arg)
 {
@@ -128,6 +133,7 @@ static void apply_next(void *arg)
         struct error err;
         struct config *config = config_load_as(gateway->config_path, gateway->emulator, &err);
         if (config && config_check_reloadable(gateway->config, config, &err) &&
+            config_provide_key(config, data_folder(gateway), &err) &&
             audit_open(config->audit_file, &err)) {
             start_declaring(gateway, config);
         } else {
@@ -266,10 +272,10 @@ static bool open_resources(struct gateway *gateway, struct error *err)
         return false;
     const char *url = config->redis_url;
     if (!url) {
-        const char *folder = gateway->scratch ? gateway->scratch : config->data_dir;
+        const char *folder = data_folder(gateway);
         gateway->embedded =
             embedded_redis_start(gateway->base, folder, config->redis_max_memory, err);
-        if (!gateway->embedded)
+        if (!gateway->embedded || !config_provide_key(gateway->config, folder, err))
             return false;
         url = embedded_redis_url(gateway->embedded);
     }

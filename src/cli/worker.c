@@ -112,6 +112,8 @@ static void follow_config(struct worker *worker)
 {
     const struct config *config = worker->config;
     worker->queue->keyring = config->keyring;
+    worker->api.credentials = config->credentials;
+    dispatcher_use_credentials(worker->dispatcher, config->credentials);
     worker->api.authenticator = (struct authenticator){.principals = config->principals};
     worker->api.ingress = config->ingress;
     worker->api.is_emulator = config->is_emulator;

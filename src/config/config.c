@@ -12,6 +12,7 @@
 #include "model/names.h"
 #include "model/times.h"
 #include "model/wire.h"
+#include "push/credentials.h"
 
 #define DEFAULT_SHUTDOWN_GRACE (10 * SECOND)
 
@@ -164,10 +165,10 @@ static bool load_resources(struct loader *loader)
 
 /* A step may rely on those before it. */
 static bool (*const steps[])(struct loader *) = {
-    load_emulator,   load_project,       load_auth,           load_tls,       load_listen,
-    load_audit,      load_workers,       load_shutdown_grace, load_log_level, load_redis_url,
-    load_durability, load_redis_ca_file, load_redis_memory,   load_data_dir,  load_egress,
-    load_encryption, load_resources,     load_ingress,
+    load_emulator,   load_project,       load_auth,           load_tls,         load_listen,
+    load_audit,      load_workers,       load_shutdown_grace, load_log_level,   load_redis_url,
+    load_durability, load_redis_ca_file, load_redis_memory,   load_data_dir,    load_egress,
+    load_encryption, load_resources,     load_oidc,           load_credentials, load_ingress,
 };
 
 struct config *config_load(const char *path, struct error *err)
@@ -180,6 +181,7 @@ struct config *config_load_as(const char *path, const struct emulator_flags *emu
 {
     struct loader loader = {.emulator = emulator, .config = NEW(struct config), .err = err};
     config_hold(loader.config);
+    loader.config->credentials = ARENA_NEW(&loader.config->arena, struct credentials);
     loader.settings = document_read(&loader.document, path, &loader.config->arena, err);
     loader.config->settings = loader.settings;
     bool valid = loader.settings;
@@ -235,6 +237,7 @@ void config_free(struct config *config)
         return;
     SSL_CTX_free(config->tls);
     principals_free_keys(config->principals);
+    credentials_clear(config->credentials);
     arena_clear(&config->arena);
     free(config);
 }

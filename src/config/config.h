@@ -41,6 +41,7 @@ struct config {
 
     char *egress_ca_file; /* or NULL */
     const struct egress *egress;
+    struct credentials *credentials;
     const struct keyring *keyring; /* NULL: messages are stored as they are */
 
     /* Validated, with full names. */
@@ -66,6 +67,10 @@ struct emulator_flags {
 /* The same as config_load(), for an emulator unless `emulator` is NULL. */
 struct config *config_load_as(const char *path, const struct emulator_flags *emulator,
                               struct error *err);
+
+/* Gives oidc_token its key from `folder`, making one first if need be, unless the file names keys
+ * or has no use for one. It blocks, and comes before the configuration is shared. */
+bool config_provide_key(struct config *config, const char *folder, struct error *err);
 
 /* Refuses a change to a setting that only a restart can honour. */
 bool config_check_reloadable(const struct config *running, const struct config *loaded,

@@ -82,10 +82,16 @@ static bool descend(const struct node **node, const char *key)
     return true;
 }
 
-bool document_has(const struct document *document, const char *key)
+const struct node *document_find(const struct document *document, const char *key)
 {
     const struct node *node = &document->root;
-    return descend(&node, key) && node->kind != NODE_NULL;
+    return descend(&node, key) ? node : NULL;
+}
+
+bool document_has(const struct document *document, const char *key)
+{
+    const struct node *node = document_find(document, key);
+    return node && node->kind != NODE_NULL;
 }
 
 int document_line(const struct document *document, const char *key)

@@ -17,6 +17,9 @@ struct document {
 Settings *document_read(struct document *document, const char *path, struct arena *arena,
                         struct error *err);
 
+/* The node of a key such as "topics[2].name", or NULL. */
+const struct node *document_find(const struct document *document, const char *key);
+
 /* Whether the file gives a value to a key, such as "redis.url". */
 bool document_has(const struct document *document, const char *key);
 

@@ -114,6 +114,7 @@ static bool read_scalar(struct reader *reader, const char *key, struct node *out
     bool literal = !strstr(text, "${");
     bool known = literal || references_expand(text, reader->folder, &expanded, reader->err);
     out->kind = NODE_TEXT;
+    out->is_expanded = !literal;
     out->size = literal ? size : expanded.size;
     out->text = arena_copy(reader->arena, literal ? text : expanded.data, out->size);
     buffer_clear(&expanded);

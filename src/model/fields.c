@@ -5,7 +5,6 @@
 
 #include "base/check.h"
 #include "base/macros.h"
-#include "model/common.pb-c.h"
 
 enum {
     LONGEST_NAME = 63
@@ -76,12 +75,14 @@ bool field_is_repeated(const ProtobufCFieldDescriptor *field)
 
 bool field_is_map(const ProtobufCFieldDescriptor *field)
 {
-    return field->descriptor == &pair__descriptor || field->descriptor == &attribute__descriptor;
+    const ProtobufCMessageDescriptor *type = field->descriptor;
+    return field->type == PROTOBUF_C_TYPE_MESSAGE && type->n_fields == 2 &&
+           strcmp(type->fields[0].name, "key") == 0 && strcmp(type->fields[1].name, "value") == 0;
 }
 
 bool field_is_binary(const ProtobufCFieldDescriptor *field)
 {
-    return strcmp(field->name, "data") == 0;
+    return strcmp(field->name, "data") == 0 || strcmp(field->name, "etag") == 0;
 }
 
 size_t field_value_size(const ProtobufCFieldDescriptor *field)

@@ -20,6 +20,8 @@ const ProtobufCFieldDescriptor *field_nearest(const ProtobufCMessageDescriptor *
                                               const char *name);
 
 bool field_is_repeated(const ProtobufCFieldDescriptor *field);
+
+/* Whether its entries are a `key` and a `value`. */
 bool field_is_map(const ProtobufCFieldDescriptor *field);
 
 /* Whether a `bytes` field holds binary data. The others hold text that may contain NUL. */

@@ -1,6 +1,7 @@
 /* node.h - a parsed document, the same whether it was JSON or YAML. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum node_kind {
@@ -19,4 +20,5 @@ struct node {
     const char *text; /* of a scalar, with a NUL after `size` bytes */
     size_t size;      /* or how many children */
     struct node *children;
+    bool is_expanded; /* its text came from a ${reference}, and so may be a secret */
 };

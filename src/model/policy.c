@@ -5,6 +5,16 @@
 
 #include "base/macros.h"
 
+enum format policy_format(const Subscription *subscription)
+{
+    const char *name = subscription->delivery ? subscription->delivery->format : "";
+    if (strcmp(name, "cloudevents") == 0)
+        return FORMAT_CLOUDEVENTS;
+    if (strcmp(name, "passthrough") == 0)
+        return FORMAT_PASSTHROUGH;
+    return subscription->push_config->no_wrapper ? FORMAT_UNWRAPPED : FORMAT_WRAPPED;
+}
+
 static const char *const names[] = {
     [VERDICT_ACK] = "ack",
     [VERDICT_RETRY] = "retry",

@@ -1,9 +1,19 @@
-/* policy.h - what a subscription makes of an endpoint's answer. */
+/* policy.h - what a subscription sends, and what it makes of an endpoint's answer. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "model/resources.pb-c.h"
+
+enum format {
+    FORMAT_WRAPPED,
+    FORMAT_UNWRAPPED,
+    FORMAT_CLOUDEVENTS,
+    FORMAT_PASSTHROUGH,
+};
+
+/* An unknown delivery.format counts as none. */
+enum format policy_format(const Subscription *subscription);
 
 enum verdict {
     VERDICT_ACK,

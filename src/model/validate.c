@@ -286,6 +286,7 @@ static bool check_delivery(const Subscription *subscription, struct error *err)
         if (!check_status_rule(delivery->on_status[i], subscription->dead_letter_policy, err))
             return false;
     return sort_map("delivery.on_status", delivery->on_status, delivery->n_on_status, err) &&
+           sort_map("delivery.headers", delivery->headers, delivery->n_headers, err) &&
            check_count("delivery.max_in_flight", delivery->max_in_flight, MAX_IN_FLIGHT_LIMIT,
                        err) &&
            check_count("delivery.keep_attempts", delivery->keep_attempts, MAX_KEPT_ATTEMPTS, err);
@@ -301,10 +302,7 @@ static bool check_filter(const char *text, struct error *err)
 
 static bool check_supported(Subscription *subscription, struct error *err)
 {
-    /* Unlike the other Unsupported fields, no_wrapper means something even when it is empty. */
-    const PushConfig *push = subscription->push_config;
-    return check_absent("push_config.no_wrapper", push && push->no_wrapper, err) &&
-           check_known(&subscription->base, err) &&
+    return check_known(&subscription->base, err) &&
            check_absent("enable_exactly_once_delivery", subscription->enable_exactly_once_delivery,
                         err) &&
            check_absent("tags", subscription->n_tags > 0, err);
@@ -323,7 +321,8 @@ bool validate_subscription_update(Subscription *subscription, struct arena *aren
            check_filter(subscription->filter, err) && complete_push(subscription, arena, err) &&
            complete_retention(subscription, arena, err) &&
            complete_retry(subscription->retry_policy, arena, err) &&
-           complete_dead_letter(subscription, err) && check_delivery(subscription, err);
+           complete_dead_letter(subscription, err) && validate_request(subscription, err) &&
+           check_delivery(subscription, err);
 }
 
 bool validate_subscription(Subscription *subscription, struct arena *arena, struct error *err)

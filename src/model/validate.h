@@ -31,6 +31,11 @@ bool validate_subscription(Subscription *subscription, struct arena *arena, stru
 bool validate_subscription_update(Subscription *subscription, struct arena *arena,
                                   struct error *err);
 
+/* The part of both that concerns formats, headers and the names of credentials. */
+bool validate_request(Subscription *subscription, struct error *err);
+
+bool validate_credential_name(const char *name, struct error *err);
+
 /* For a snapshot's labels, which it sorts. */
 bool validate_labels(Pair **labels, size_t count, struct error *err);
 

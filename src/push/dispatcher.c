@@ -48,7 +48,16 @@ struct dispatcher *dispatcher_new(struct queue *queue, struct trust *trust,
         .budget = {.total = budget.bytes},
         .finished = on_finished,
     };
+    dispatcher->commons.tokens.sender = dispatcher->commons.sender;
     return dispatcher;
+}
+
+void dispatcher_use_credentials(struct dispatcher *dispatcher,
+                                const struct credentials *credentials)
+{
+    dispatcher->commons.credentials = credentials;
+    for (struct entry *entry = dispatcher->entries; entry; entry = entry->hh.next)
+        pusher_renew_credentials(entry->pusher);
 }
 
 void dispatcher_free(struct dispatcher *dispatcher)

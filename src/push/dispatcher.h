@@ -4,6 +4,7 @@
 #include "push/trust.h"
 #include "queue/queue.h"
 
+struct credentials;
 struct dispatcher;
 struct egress;
 
@@ -16,6 +17,10 @@ struct dispatcher_budget {
 /* Borrows `queue`, `trust` and `egress`. */
 struct dispatcher *dispatcher_new(struct queue *queue, struct trust *trust,
                                   const struct egress *egress, struct dispatcher_budget budget);
+
+/* Borrows them until the next call. The first comes before any stir. */
+void dispatcher_use_credentials(struct dispatcher *dispatcher,
+                                const struct credentials *credentials);
 
 /* The queue must be closed. */
 void dispatcher_free(struct dispatcher *dispatcher);

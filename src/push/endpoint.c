@@ -16,22 +16,25 @@ static struct egress_class class_of(const Record *record)
 }
 
 struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender,
-                              const Record *subscription, int cap)
+                              const Record *subscription, struct identity *identity, int cap)
 {
     const char *url = subscription->subscription->push_config->push_endpoint;
     struct endpoint *endpoint = NEW(struct endpoint);
     endpoint->pusher = pusher;
     endpoint->url = memory_text(url);
     endpoint->class = class_of(subscription);
-    endpoint->channel = channel_new(sender, url, endpoint->class);
+    endpoint->identity = identity;
+    endpoint->channel = channel_new(sender, url, endpoint->class, identity);
     window_init(&endpoint->window, cap);
     return endpoint;
 }
 
-bool endpoint_serves(const struct endpoint *endpoint, const Record *subscription)
+bool endpoint_serves(const struct endpoint *endpoint, const Record *subscription,
+                     const struct identity *identity)
 {
     struct egress_class class = class_of(subscription);
     return class.guarded == endpoint->class.guarded && class.confined == endpoint->class.confined &&
+           identity_equal(identity, endpoint->identity) &&
            strcmp(endpoint->url, subscription->subscription->push_config->push_endpoint) == 0;
 }
 

@@ -11,16 +11,19 @@ struct endpoint {
     struct pusher *pusher;
     char *url;
     struct egress_class class;
+    const struct identity *identity; /* the channel holds it; or NULL */
     struct channel *channel;
     struct window window;
     struct endpoint *next; /* the one that it replaced */
 };
 
 struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender,
-                              const Record *subscription, int cap);
+                              const Record *subscription, struct identity *identity, int cap);
 
-/* Whether it is where the subscription, as it is now, pushes to, under the same egress rules. */
-bool endpoint_serves(const struct endpoint *endpoint, const Record *subscription);
+/* Whether it is where the subscription, as it is now, pushes to, under the same egress rules and
+ * with the same certificate. */
+bool endpoint_serves(const struct endpoint *endpoint, const Record *subscription,
+                     const struct identity *identity);
 
 /* Cancels its POSTs, with no callback. */
 void endpoint_free(struct endpoint *endpoint);

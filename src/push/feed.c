@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/timer.h"
-#include "push/envelope.h"
+#include "push/format.h"
 #include "queue/catalog.h"
 #include "queue/fleet.h"
 
@@ -127,8 +127,8 @@ static size_t stock(struct feed *feed, const Subscription *subscription, const s
         parcel->attempt =
             (struct window_message){attempt, policy && attempt >= policy->max_delivery_attempts};
         parcel->leased_at = lease->asked_at;
-        envelope_write(subscription, message, &parcel->body);
-        parcel->size = parcel->body.capacity;
+        parcel->refusal = format_request(subscription, message, &parcel->request);
+        parcel->size = request_size(&parcel->request);
 
         ledger_admit(feed->ledger, parcel);
         DL_APPEND(*list_of(feed, parcel), parcel);

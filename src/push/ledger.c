@@ -111,7 +111,8 @@ void ledger_close(struct ledger *ledger, struct parcel *parcel, enum settle_acti
         DL_DELETE(ledger->in_flight, parcel);
     ledger->bytes -= parcel->size;
     ledger->budget->used -= parcel->size;
-    buffer_clear(&parcel->body);
+    request_clear(&parcel->request);
+    buffer_clear(&parcel->secrets);
     free(parcel);
 }
 

@@ -36,8 +36,9 @@ struct line {
     enum line_state state;
     micros deadline, idle_for;
     int local_error; /* an errno that kept it from making a socket */
-    struct buffer body;
-    struct line *prev, *next; /* in endpoint->awaiting_lookup */
+    struct request request;
+    struct curl_slist *headers; /* that the handle has been given for a request, or NULL */
+    struct line *prev, *next;   /* in endpoint->awaiting_lookup */
     struct passage passage;
     struct reply reply;
     char first_error[CURL_ERROR_SIZE];
@@ -46,16 +47,57 @@ struct line {
 
 static void open_transfer(struct line *line);
 
+/* With no value, a header that libcurl would add is left out. */
+static struct curl_slist usual_headers[] = {
+    {"Content-Type: application/json", &usual_headers[1]},
+    {"User-Agent: Penstock/" PENSTOCK_VERSION, &usual_headers[2]},
+    {"Expect:", NULL},
+};
+
+/* One block, which points into the request. */
+static struct curl_slist *list_headers(const struct request *request)
+{
+    size_t count = 0;
+    for (char *each = NULL; (each = request_next_header(request, each));)
+        count++;
+    struct curl_slist *list = memory_zeroed(count + 2, sizeof *list), *last = list;
+    for (char *each = NULL; (each = request_next_header(request, each)); last++)
+        *last = (struct curl_slist){each, last + 1};
+    if (!request_find_header(request, "Content-Type")) {
+        *last = (struct curl_slist){usual_headers[0].data, last + 1};
+        last++;
+    }
+    *last = usual_headers[request_find_header(request, "User-Agent") ? 2 : 1];
+    return list;
+}
+
+/* A run of plain POSTs leaves the handle as it is. */
+static void shape_request(struct line *line, CURL *easy)
+{
+    struct request *request = &line->request;
+    bool is_plain = !request->method && request->headers.size == 0 && request->target.size == 0;
+    if (is_plain && !line->headers)
+        return;
+    free(line->headers);
+    line->headers = is_plain ? NULL : list_headers(request);
+    SET_OPTION(easy, HTTPHEADER, is_plain ? usual_headers : line->headers);
+    SET_OPTION(easy, CUSTOMREQUEST, request->method);
+    SET_OPTION(easy, REQUEST_TARGET,
+               request->target.size > 0 ? buffer_text(&request->target) : NULL);
+}
+
 static void start(struct line *line)
 {
     line->state = LINE_STARTING;
     line->local_error = 0;
-    reply_reset(&line->reply);
+    reply_reset(&line->reply, line->request.reply);
 
     CURL *easy = line->transfer.easy;
     passage_prepare(&line->passage, easy, line_is_connected(line));
-    SET_OPTION(easy, POSTFIELDSIZE_LARGE, (curl_off_t)line->body.size);
-    SET_OPTION(easy, POSTFIELDS, line->body.data ? line->body.data : "");
+    const struct buffer *body = &line->request.body;
+    shape_request(line, easy);
+    SET_OPTION(easy, POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
+    SET_OPTION(easy, POSTFIELDS, body->data ? body->data : "");
     SET_OPTION(easy, DNS_CACHE_TIMEOUT, ADDRESS_SECONDS);
 
     micros left = line->deadline - clock_now();
@@ -123,7 +165,7 @@ static void finish(struct line *line, CURLcode code)
     stop_awaiting(line);
     if (line->endpoint->looking_up == line)
         end_lookup(line->endpoint, &outcome);
-    buffer_clear(&line->body);
+    request_clear(&line->request);
     become_idle(line);
     line->endpoint->on_done(line->owner, &outcome);
 }
@@ -215,9 +257,12 @@ static curl_socket_t on_dial(void *arg, UNUSED curlsocktype purpose, struct curl
 
 /* OpenSSL's read-ahead would save a system call per reply, but libcurl 7.88 does not see the
  * records that it holds back, and would wait for them on the socket. */
-static CURLcode on_handshake(UNUSED CURL *easy, void *context, void *trust)
+static CURLcode on_handshake(CURL *easy, void *context, void *arg)
 {
-    trust_apply(trust, context);
+    const struct line *line = arg;
+    trust_apply(line->endpoint->trust, context);
+    if (line->endpoint->identity && passage_has_arrived(&line->passage, easy))
+        identity_apply(line->endpoint->identity, context);
     return CURLE_OK;
 }
 
@@ -250,20 +295,14 @@ static void set_dial_options(struct line *line, CURL *easy)
     SET_OPTION(easy, CAINFO, NULL);
     SET_OPTION(easy, CAPATH, NULL);
     SET_OPTION(easy, SSL_CTX_FUNCTION, on_handshake);
-    SET_OPTION(easy, SSL_CTX_DATA, line->endpoint->trust);
+    SET_OPTION(easy, SSL_CTX_DATA, line);
 }
 
 static void set_request_options(struct line *line, CURL *easy)
 {
-    /* With no value, a header that libcurl would add is left out. */
-    static struct curl_slist headers[] = {
-        {"Content-Type: application/json", &headers[1]},
-        {"User-Agent: Penstock/" PENSTOCK_VERSION, &headers[2]},
-        {"Expect:", NULL},
-    };
     SET_OPTION(easy, CURLU, line->endpoint->url);
     SET_OPTION(easy, HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    SET_OPTION(easy, HTTPHEADER, headers);
+    SET_OPTION(easy, HTTPHEADER, usual_headers);
     SET_OPTION(easy, PREREQFUNCTION, on_request);
     SET_OPTION(easy, PREREQDATA, line);
     SET_OPTION(easy, BUFFERSIZE, (long)(4 * KIB)); /* allocated for each request */
@@ -301,7 +340,8 @@ void line_free(struct line *line)
     driver_close(line->endpoint->driver, &line->transfer);
     CHECK(curl_share_cleanup(line->pool) == CURLSHE_OK);
     timer_free(line->timer);
-    buffer_clear(&line->body);
+    request_clear(&line->request);
+    free(line->headers);
     free(line);
 }
 
@@ -310,11 +350,11 @@ bool line_is_connected(const struct line *line)
     return line->transfer.socket != CURL_SOCKET_BAD;
 }
 
-void line_post(struct line *line, struct buffer *body, micros timeout)
+void line_post(struct line *line, struct request *request, micros timeout)
 {
     CHECK(line->state == LINE_IDLE);
-    line->body = *body;
-    *body = (struct buffer){0};
+    line->request = *request;
+    *request = (struct request){0};
     line->deadline = clock_now() + timeout;
     start(line);
 }

@@ -10,9 +10,10 @@
 
 #include <curl/curl.h>
 
-#include "base/buffer.h"
+#include "push/identity.h"
 #include "push/outcome.h"
 #include "push/passage.h"
+#include "push/request.h"
 #include "push/trust.h"
 
 struct event_base;
@@ -24,6 +25,7 @@ struct endpoint {
     struct event_base *base;
     struct driver *driver;
     struct trust *trust;
+    struct identity *identity; /* or NULL */
     struct passage_rules rules;
     CURLU *url; /* as text, libcurl would parse it for each request */
 
@@ -44,5 +46,5 @@ void line_free(struct line *line);
 
 bool line_is_connected(const struct line *line);
 
-/* For an idle line. Takes *body and clears it. */
-void line_post(struct line *line, struct buffer *body, micros timeout);
+/* For an idle line. Takes *request and clears it. */
+void line_post(struct line *line, struct request *request, micros timeout);

@@ -16,6 +16,7 @@ static const struct {
     [OUTCOME_TLS_FAILED] = {"tls_failed", "TLS handshake failed"},
     [OUTCOME_RESET] = {"reset", "connection reset or closed before a reply"},
     [OUTCOME_MALFORMED] = {"malformed", "malformed reply"},
+    [OUTCOME_UNSENDABLE] = {"unsendable", "cannot be sent"},
     [OUTCOME_NOT_SENT] = {"not_sent", "not sent"},
 };
 

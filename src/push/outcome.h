@@ -19,8 +19,9 @@ enum outcome_kind {
     OUTCOME_TLS_FAILED,
     OUTCOME_RESET, /* closed or reset before a final status */
     OUTCOME_MALFORMED,
-    OUTCOME_NOT_SENT, /* local trouble, such as no descriptor: no attempt, and no news of the
-                         endpoint */
+    OUTCOME_UNSENDABLE, /* no request can be made of the message */
+    OUTCOME_NOT_SENT,   /* local trouble, such as no descriptor: no attempt, and no news of the
+                           endpoint */
 };
 
 /* Plain data, which may be copied. */

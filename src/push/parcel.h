@@ -2,7 +2,7 @@
  * then its ledger's POSTs in flight. */
 #pragma once
 
-#include "base/buffer.h"
+#include "push/request.h"
 #include "push/window.h"
 #include "queue/fetch.h"
 
@@ -18,13 +18,15 @@ struct parcel {
     uint64_t message_id;
     struct window_message attempt;
     micros leased_at;
-    struct buffer body; /* the sender takes it */
+    struct request request; /* the sender takes it */
+    const char *refusal;    /* why it can never be sent, or NULL */
     size_t size;
 
     /* Once sent. */
     struct endpoint *endpoint;
     struct window_ticket ticket;
     micros sent_at;
+    struct buffer secrets; /* that went with it, for scrub_text() */
 
     struct parcel *prev, *next;
 };

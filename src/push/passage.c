@@ -74,6 +74,13 @@ enum passage_verdict passage_admit(struct passage *passage, const struct sockadd
     return PASSAGE_SKIP;
 }
 
+bool passage_has_arrived(const struct passage *passage, CURL *easy)
+{
+    long status = 0;
+    curl_easy_getinfo(easy, CURLINFO_HTTP_CONNECTCODE, &status);
+    return !uses_proxy(passage) || status / 100 == 2;
+}
+
 /* The status with which the proxy refused a tunnel, or 0. */
 static long proxy_refusal(CURL *easy)
 {
@@ -101,12 +108,10 @@ struct outcome passage_failure(const struct passage *passage, CURL *easy, CURLco
         return outcome_failure(OUTCOME_FORBIDDEN, passage->refusal);
 
     struct outcome outcome = failure_to_connect(easy, code);
-    long status = 0;
-    curl_easy_getinfo(easy, CURLINFO_HTTP_CONNECTCODE, &status);
-    if (!uses_proxy(passage) || status / 100 == 2 || outcome.kind == OUTCOME_NOT_SENT)
+    if (passage_has_arrived(passage, easy) || outcome.kind == OUTCOME_NOT_SENT)
         return outcome;
-    if (status)
-        snprintf(outcome.reason, sizeof outcome.reason, "HTTP %ld", status);
+    if (proxy_refusal(easy))
+        snprintf(outcome.reason, sizeof outcome.reason, "HTTP %ld", proxy_refusal(easy));
     return outcome_failure(OUTCOME_PROXY_FAILED, outcome.reason);
 }
 

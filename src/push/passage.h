@@ -49,6 +49,9 @@ void passage_prepare(struct passage *passage, CURL *easy, bool is_connected);
 /* For each address that libcurl wants to dial. */
 enum passage_verdict passage_admit(struct passage *passage, const struct sockaddr *address);
 
+/* During a handshake: whether it is with the endpoint, and not with the proxy. */
+bool passage_has_arrived(const struct passage *passage, CURL *easy);
+
 /* After a run that wrote no request: whether another should follow at once. */
 bool passage_goes_on(struct passage *passage, CURL *easy);
 

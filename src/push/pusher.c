@@ -21,6 +21,9 @@
 
 #define WAIT_AFTER_NOT_SENT (5 * MILLISECOND)
 
+/* Only a change of settings could help a message that cannot be sent. */
+#define WAIT_AFTER_REFUSAL DAY
+
 struct pusher {
     struct push_commons *commons;
     uint64_t subscription;
@@ -31,8 +34,9 @@ struct pusher {
     struct reporter reporter;
     struct pacer pacer;
     struct endpoint *endpoint; /* NULL until there is something to send */
+    struct signer *signer;     /* NULL without credentials */
 
-    bool was_stirred, is_mine, has_resigned;
+    bool was_stirred, is_mine, has_resigned, has_new_credentials, lacks_credentials;
     micros settings_updated;
     enum window_preference preference; /* that the stock was fetched by */
     micros rest_until;
@@ -79,6 +83,8 @@ static void conclude(struct pusher *pusher, struct parcel *parcel, const struct 
     window_finish(&parcel->endpoint->window, parcel->ticket, health, outcome->retry_after, now);
     pusher->acked_at = health == WINDOW_SUCCESS ? now : 0;
     reporter_note_attempt(&pusher->reporter, settings, parcel, outcome, verdict, now);
+    if (outcome->status == 401 && pusher->signer && parcel->endpoint == pusher->endpoint)
+        signer_note_rejection(pusher->signer, parcel->sent_at, now);
 
     bool acked = verdict == VERDICT_ACK;
     ledger_close(&pusher->ledger, parcel, actions[verdict], acked ? 0 : outcome->retry_after,
@@ -113,8 +119,50 @@ static void launch(struct pusher *pusher, const Subscription *settings, struct p
     pacer_send(&pusher->pacer, now);
     pusher->recently_sent++;
     ledger_launch(&pusher->ledger, parcel);
-    channel_post(endpoint->channel, &parcel->body, settings->ack_deadline_seconds * SECOND,
+    if (pusher->signer)
+        signer_sign(pusher->signer, parcel->message_id, &parcel->request, &parcel->secrets);
+    channel_post(endpoint->channel, &parcel->request, settings->ack_deadline_seconds * SECOND,
                  on_outcome, parcel);
+}
+
+/* The endpoint never sees it, so it says nothing of the endpoint's health. */
+static void set_aside(struct pusher *pusher, const Subscription *settings, struct parcel *parcel,
+                      micros now)
+{
+    struct outcome outcome = outcome_failure(OUTCOME_UNSENDABLE, parcel->refusal);
+    bool is_final = settings->dead_letter_policy;
+    feed_take(&pusher->feed, parcel);
+    parcel->sent_at = now;
+    reporter_note_attempt(&pusher->reporter, settings, parcel, &outcome,
+                          is_final ? VERDICT_DEAD_LETTER : VERDICT_RETRY, now);
+    ledger_close(&pusher->ledger, parcel, is_final ? SETTLE_REJECT : SETTLE_FAIL,
+                 is_final ? 0 : WAIT_AFTER_REFUSAL, outcome.reason);
+    pusher->recently_sent++;
+}
+
+static struct identity *identity_of(const struct pusher *pusher, const Record *record)
+{
+    const struct credential *credential = credentials_of_kind(
+        pusher->commons->credentials, record->subscription, CREDENTIAL_MUTUAL_TLS);
+    return credential ? credential->identity : NULL;
+}
+
+static void open_endpoint(struct pusher *pusher, const Record *record)
+{
+    struct endpoint *old = pusher->endpoint;
+    pusher->endpoint =
+        endpoint_new(pusher, pusher->commons->sender, record, identity_of(pusher, record),
+                     max_in_flight(record->subscription));
+    pusher->endpoint->next = old;
+}
+
+static bool can_sign(struct pusher *pusher, micros now, micros *retry_at)
+{
+    const char *obstacle = pusher->signer ? signer_prepare(pusher->signer, now, retry_at) : NULL;
+    pusher->lacks_credentials = obstacle;
+    if (obstacle)
+        reporter_note_obstacle(&pusher->reporter, obstacle);
+    return !obstacle;
 }
 
 static struct parcel *choose(struct pusher *pusher, micros now)
@@ -150,8 +198,7 @@ static struct halt send_stock(struct pusher *pusher, const Record *record)
 {
     const Subscription *settings = record->subscription;
     if (!pusher->endpoint && pusher->feed.count > 0)
-        pusher->endpoint =
-            endpoint_new(pusher, pusher->commons->sender, record, max_in_flight(settings));
+        open_endpoint(pusher, record);
     struct endpoint *endpoint = pusher->endpoint;
 
     for (int sent = 0; endpoint && follow_preference(pusher) && pusher->feed.count > 0; sent++) {
@@ -163,12 +210,21 @@ static struct halt send_stock(struct pusher *pusher, const Record *record)
         struct parcel *parcel = choose(pusher, now);
         if (!parcel)
             return held_by_window(endpoint, now);
+        if (parcel->refusal) {
+            set_aside(pusher, settings, parcel, now);
+            continue;
+        }
+        micros retry_at;
+        if (!can_sign(pusher, now, &retry_at))
+            return (struct halt){LIMIT__CREDENTIALS, retry_at};
         if (!channel_has_room(endpoint->channel)) {
             channel_wait_for_room(endpoint->channel, on_room, pusher);
             return (struct halt){LIMIT__GATEWAY_BUDGET, NEVER};
         }
         launch(pusher, settings, parcel, now);
     }
+    if (pusher->lacks_credentials) /* the stock went stale meanwhile */
+        return (struct halt){LIMIT__CREDENTIALS, NEVER};
     return (struct halt){pusher->feed.lacks_budget ? LIMIT__GATEWAY_BUDGET : LIMIT__NOTHING_TO_SEND,
                          NEVER};
 }
@@ -228,7 +284,8 @@ static void report(struct pusher *pusher, struct halt halt)
     for (const struct endpoint *each = pusher->endpoint; each; each = each->next)
         in_flight += window_in_flight(&each->window);
     Limit limit = endpoint_limit(pusher->endpoint);
-    bool is_stopped = limit == LIMIT__ENDPOINT_DOWN || limit == LIMIT__RETRY_AFTER;
+    bool is_stopped = halt.limit != LIMIT__CREDENTIALS &&
+                      (limit == LIMIT__ENDPOINT_DOWN || limit == LIMIT__RETRY_AFTER);
     int window = is_stopped ? 1 : window_size(&pusher->endpoint->window); /* probes go singly */
     reporter_note_state(&pusher->reporter, is_stopped ? limit : halt.limit, window, in_flight,
                         halt.until);
@@ -251,14 +308,20 @@ static void take_settings(struct pusher *pusher, const Record *record)
     const Subscription *settings = record->subscription;
     feed_empty(&pusher->feed);
     pacer_set_rate(&pusher->pacer, settings->delivery ? settings->delivery->max_per_second : 0);
-    struct endpoint *old = pusher->endpoint;
-    if (old && !endpoint_serves(old, record)) {
-        pusher->endpoint =
-            endpoint_new(pusher, pusher->commons->sender, record, max_in_flight(settings));
-        pusher->endpoint->next = old;
-    } else if (old) {
-        window_set_cap(&old->window, max_in_flight(settings));
-    }
+    if (pusher->endpoint)
+        window_set_cap(&pusher->endpoint->window, max_in_flight(settings));
+}
+
+/* Follows a change to the subscription or to the gateway's credentials. */
+static void take_credentials(struct pusher *pusher, const Record *record)
+{
+    struct push_commons *commons = pusher->commons;
+    struct signer *old = pusher->signer;
+    pusher->signer = signer_new(commons->credentials, record, &commons->tokens, pusher->pump);
+    signer_free(old);
+    pusher->has_new_credentials = pusher->lacks_credentials = false;
+    if (pusher->endpoint && !endpoint_serves(pusher->endpoint, record, identity_of(pusher, record)))
+        open_endpoint(pusher, record);
 }
 
 /* The subscription is another worker's now, or nobody's. Ownership is given up last, so that the
@@ -297,8 +360,11 @@ static void pump(void *arg)
     pusher->has_resigned = false;
 
     const Record *record = resource->record;
-    if (record->updated != pusher->settings_updated)
+    bool has_new_settings = record->updated != pusher->settings_updated;
+    if (has_new_settings)
         take_settings(pusher, record);
+    if (has_new_settings || pusher->has_new_credentials)
+        take_credentials(pusher, record);
     pusher->settings_updated = record->updated;
 
     micros now = clock_now(), wake_at = NEVER;
@@ -343,6 +409,12 @@ void pusher_stir(struct pusher *pusher)
     timer_soon(pusher->pump);
 }
 
+void pusher_renew_credentials(struct pusher *pusher)
+{
+    pusher->has_new_credentials = true;
+    timer_soon(pusher->pump);
+}
+
 /* The endpoint may have acted on a POST that is cut off. Where the operator has said that a timeout
  * must not be retried, neither is this. */
 void pusher_abort(struct pusher *pusher)
@@ -366,6 +438,7 @@ void pusher_abort(struct pusher *pusher)
 void pusher_free(struct pusher *pusher)
 {
     pusher_abort(pusher);
+    signer_free(pusher->signer);
     feed_destroy(&pusher->feed);
     ledger_destroy(&pusher->ledger);
     reporter_destroy(&pusher->reporter);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "push/feed.h"
-#include "push/sender.h"
+#include "push/signer.h"
 
 struct pusher;
 
@@ -15,6 +15,8 @@ struct push_commons {
     struct sender *sender;
     struct byte_budget budget;
     struct feed_turns turns;
+    const struct credentials *credentials;
+    struct token_cache tokens;
 
     /* The subscription is no longer this worker's to push, and all its leases have ended. */
     void (*finished)(struct push_commons *commons, uint64_t subscription);
@@ -25,6 +27,9 @@ struct pusher *pusher_new(struct push_commons *commons, uint64_t subscription);
 
 /* Its messages, settings or owner may have changed. */
 void pusher_stir(struct pusher *pusher);
+
+/* commons->credentials has been replaced. */
+void pusher_renew_credentials(struct pusher *pusher);
 
 /* Cuts off the POSTs in flight. Their messages use no attempt. */
 void pusher_abort(struct pusher *pusher);

@@ -36,6 +36,8 @@ static size_t on_body(char *data, UNUSED size_t one, size_t size, void *arg)
     size_t kept = MIN(size, sizeof reply->excerpt - reply->excerpt_size);
     memcpy(reply->excerpt + reply->excerpt_size, data, kept);
     reply->excerpt_size += kept;
+    if (reply->body)
+        buffer_add(reply->body, data, size);
     return charge(reply, size, 0);
 }
 
@@ -48,9 +50,9 @@ void reply_attach(struct reply *reply, CURL *easy)
     SET_OPTION(easy, WRITEDATA, reply);
 }
 
-void reply_reset(struct reply *reply)
+void reply_reset(struct reply *reply, struct buffer *body)
 {
-    *reply = (struct reply){.easy = reply->easy};
+    *reply = (struct reply){.easy = reply->easy, .body = body};
 }
 
 static const char *find_header(const struct reply *reply, const char *name)

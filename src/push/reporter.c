@@ -2,10 +2,12 @@
 
 #include <stdio.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "base/timer.h"
 #include "model/times.h"
 #include "model/wire.h"
+#include "push/scrub.h"
 #include "queue/catalog.h"
 #include "telemetry/log.h"
 
@@ -45,9 +47,13 @@ static void on_timer(void *arg)
     reporter->is_planned = false;
     if (reporter->is_writing) {
         plan(reporter);
-    } else if (reporter->history.count > 0 || !wire_equal(&reporter->current, &reporter->written)) {
+    } else if (reporter->history.count > 0 || reporter->has_new_obstacle ||
+               !wire_equal(&reporter->current, &reporter->written)) {
         reporter->written = reporter->current;
+        reporter->has_new_obstacle = false;
         Report report = reporter->current;
+        if (reporter->obstacle)
+            report.obstacle = reporter->obstacle;
         if (report.next_attempt > 0)
             report.next_attempt += clock_wall() - clock_now();
         write_out(reporter, &report);
@@ -72,12 +78,15 @@ void reporter_destroy(struct reporter *reporter)
 {
     timer_free(reporter->timer);
     history_clear(&reporter->history);
+    free(reporter->obstacle);
 }
 
 /* An endpoint's bytes, as a protobuf string can hold them. */
-static char *excerpt_text(const struct outcome *outcome, struct arena *arena)
+static char *excerpt_text(const struct outcome *outcome, const struct buffer *secrets,
+                          struct arena *arena)
 {
     char *text = arena_copy(arena, outcome->excerpt, outcome->excerpt_size);
+    scrub_text(text, outcome->excerpt_size, outcome->excerpt_size == OUTCOME_EXCERPT_SIZE, secrets);
     for (size_t at = 0; at < outcome->excerpt_size; at++) {
         at += utf8_valid_prefix(text + at, strlen(text + at));
         if (at < outcome->excerpt_size)
@@ -98,7 +107,7 @@ static void record(struct reporter *reporter, const struct parcel *parcel,
     if (outcome->status == 0)
         attempt.error = arena_text(&arena, outcome->reason);
     attempt.latency = duration_new(now - parcel->sent_at, &arena);
-    attempt.reply = excerpt_text(outcome, &arena);
+    attempt.reply = excerpt_text(outcome, &parcel->secrets, &arena);
     bool is_final = verdict == VERDICT_RETRY && parcel->attempt.last;
     attempt.result = arena_text(&arena, verdict_name(is_final ? VERDICT_DEAD_LETTER : verdict));
     history_add(&reporter->history, &attempt, verdict != VERDICT_ACK);
@@ -150,6 +159,16 @@ void reporter_note_state(struct reporter *reporter, Limit limit, int window, int
         in_flight != written->in_flight || report->next_attempt != written->next_attempt ||
         report->failures_in_a_row != written->failures_in_a_row)
         plan(reporter);
+}
+
+void reporter_note_obstacle(struct reporter *reporter, const char *obstacle)
+{
+    if (reporter->obstacle && strcmp(reporter->obstacle, obstacle) == 0)
+        return;
+    free(reporter->obstacle);
+    reporter->obstacle = memory_text(obstacle);
+    reporter->has_new_obstacle = true;
+    plan(reporter);
 }
 
 void reporter_resign(struct reporter *reporter)

@@ -17,6 +17,9 @@ struct reporter {
     struct history history;
     bool is_planned, is_writing;
 
+    char *obstacle; /* the latest, or NULL */
+    bool has_new_obstacle;
+
     char failure[sizeof(((struct outcome *)0)->reason)]; /* how the latest attempt failed */
     micros logged_at;
 };
@@ -34,6 +37,9 @@ void reporter_note_attempt(struct reporter *reporter, const Subscription *subscr
 /* `next_attempt` is on clock_now(), or NEVER. */
 void reporter_note_state(struct reporter *reporter, Limit limit, int window, int in_flight,
                          micros next_attempt);
+
+/* Copies why the limit is LIMIT__CREDENTIALS. */
+void reporter_note_obstacle(struct reporter *reporter, const char *obstacle);
 
 /* Writes what is left, and gives up the subscription for another worker to take. */
 void reporter_resign(struct reporter *reporter);

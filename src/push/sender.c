@@ -220,7 +220,8 @@ void sender_free(struct sender *sender)
     free(sender);
 }
 
-struct channel *channel_new(struct sender *sender, const char *url, struct egress_class class)
+struct channel *channel_new(struct sender *sender, const char *url, struct egress_class class,
+                            struct identity *identity)
 {
     struct channel *channel = NEW(struct channel);
     channel->sender = sender;
@@ -228,6 +229,7 @@ struct channel *channel_new(struct sender *sender, const char *url, struct egres
         .base = sender->base,
         .driver = sender->driver,
         .trust = sender->trust,
+        .identity = identity_hold(identity),
         .rules = {sender->egress, class, egress_way(sender->egress, class, url)},
         .url = curl_url(),
         .on_done = on_done,
@@ -255,6 +257,7 @@ void channel_free(struct channel *channel)
 
     timer_free(channel->room_timer);
     curl_url_cleanup(channel->endpoint.url);
+    identity_free(channel->endpoint.identity);
     free(channel);
 }
 
@@ -277,11 +280,11 @@ void channel_wait_for_room(struct channel *channel, channel_room_fn *room, void 
         timer_set_sooner(channel->room_timer, 0);
 }
 
-void channel_post(struct channel *channel, struct buffer *body, micros timeout,
+void channel_post(struct channel *channel, struct request *request, micros timeout,
                   channel_done_fn *done, void *arg)
 {
     if (!secure_slot(channel)) {
-        buffer_clear(body);
+        request_clear(request);
         refuse(channel, done, arg);
         return;
     }
@@ -290,5 +293,5 @@ void channel_post(struct channel *channel, struct buffer *body, micros timeout,
     DL_APPEND(channel->busy, slot);
     slot->done = done;
     slot->arg = arg;
-    line_post(slot->line, body, timeout);
+    line_post(slot->line, request, timeout);
 }

@@ -5,9 +5,10 @@
 
 #include <stdbool.h>
 
-#include "base/buffer.h"
 #include "push/egress.h"
+#include "push/identity.h"
 #include "push/outcome.h"
+#include "push/request.h"
 #include "push/trust.h"
 
 struct event_base;
@@ -29,8 +30,10 @@ struct sender *sender_new(struct event_base *base, struct trust *trust, const st
 /* Its channels must be freed first. Accepts NULL. */
 void sender_free(struct sender *sender);
 
-/* Copies `url`, which has passed url_check_endpoint(). Channels share no connections. */
-struct channel *channel_new(struct sender *sender, const char *url, struct egress_class class);
+/* Copies `url`, which has passed url_check_endpoint(), and holds `identity`, which may be NULL.
+ * Channels share no connections. */
+struct channel *channel_new(struct sender *sender, const char *url, struct egress_class class,
+                            struct identity *identity);
 
 /* Cancels its POSTs, with no callback. Accepts NULL. */
 void channel_free(struct channel *channel);
@@ -45,6 +48,6 @@ bool channel_has_room(const struct channel *channel);
  * earlier wait. Other channels' idle connections are closed to make the room. */
 void channel_wait_for_room(struct channel *channel, channel_room_fn *room, void *arg);
 
-/* POSTs JSON. Takes *body and clears it. With no room, the outcome is OUTCOME_NOT_SENT. */
-void channel_post(struct channel *channel, struct buffer *body, micros timeout,
+/* Takes *request and clears it. With no room, the outcome is OUTCOME_NOT_SENT. */
+void channel_post(struct channel *channel, struct request *request, micros timeout,
                   channel_done_fn *done, void *arg);

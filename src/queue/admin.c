@@ -1,10 +1,13 @@
 #include "queue/admin.h"
 
+#include "base/random.h"
 #include "model/names.h"
 #include "model/times.h"
+#include "model/wire.h"
 
 #define SNAPSHOT_LIFETIME (7 * DAY)
 #define SHORTEST_SNAPSHOT_LIFETIME HOUR
+#define MOST_RETIRING_SECRETS 4
 
 Record *admin_put_topic(struct edit *edit, const Record *old, Topic *topic)
 {
@@ -102,6 +105,38 @@ bool admin_detach(struct edit *edit, const Record *subscription, struct error *e
 {
     edit_change(edit, subscription)->subscription->detached = true;
     return purge(edit, subscription, err);
+}
+
+static void retire_secret(struct edit *edit, Record *record, uint64_t salt, micros until)
+{
+    if (salt == 0 || until <= edit->now)
+        return;
+    RetiringSecret *secret = wire_new(&retiring_secret__descriptor, &edit->arena);
+    secret->salt = salt;
+    secret->until = until;
+    record->retiring_secrets[record->n_retiring_secrets++] = secret;
+}
+
+Record *admin_rotate_secret(struct edit *edit, const Record *subscription, micros overlap,
+                            struct error *err)
+{
+    size_t count = subscription->n_retiring_secrets;
+    RetiringSecret *const *earlier = subscription->retiring_secrets;
+    micros until = edit->now + overlap;
+    Record *record = edit_change(edit, subscription);
+    record->retiring_secrets = ARENA_ARRAY(&edit->arena, RetiringSecret *, count + 1);
+    record->n_retiring_secrets = 0;
+    retire_secret(edit, record, record->secret_salt, until);
+    for (size_t i = 0; i < count; i++)
+        retire_secret(edit, record, earlier[i]->salt, MIN(earlier[i]->until, until));
+    record->secret_salt = random_id();
+    if (record->n_retiring_secrets <= MOST_RETIRING_SECRETS)
+        return record;
+    error_set(err, STATUS_FAILED_PRECONDITION,
+              "%d earlier secrets still sign. Wait for one to expire, or end them all with an "
+              "overlap of 0s.",
+              MOST_RETIRING_SECRETS);
+    return NULL;
 }
 
 /* Starts a task that needs the subscription's queue to itself. */

@@ -17,6 +17,10 @@ bool admin_delete(struct edit *edit, const struct resource *resource, struct err
 
 bool admin_detach(struct edit *edit, const Record *subscription, struct error *err);
 
+/* Gives the subscription a new salt. Earlier ones last for `overlap` at most. */
+Record *admin_rotate_secret(struct edit *edit, const Record *subscription, micros overlap,
+                            struct error *err);
+
 /* `oldest` is when the subscription's oldest unacked message was published, or 0. */
 Record *admin_create_snapshot(struct edit *edit, const struct resource *subscription,
                               Snapshot *snapshot, micros oldest, struct error *err);

@@ -84,7 +84,7 @@ static void post_next(void *arg, const struct outcome *outcome)
         posting_count(&stream->tally, outcome);
     if (stream->left > 0 && channel_has_room(stream->channel)) {
         stream->left--;
-        channel_post(stream->channel, &(struct buffer){0}, POSTING_PATIENCE, post_next, stream);
+        channel_post(stream->channel, &(struct request){0}, POSTING_PATIENCE, post_next, stream);
     }
 }
 
@@ -207,7 +207,7 @@ static void callback_may_free_its_channel(UNUSED void **state)
 {
     struct stream stream = {.channel = posting_serve(&puppet, NULL, script_answer, REPLY_OK)};
     for (int i = 0; i < 20; i++)
-        channel_post(stream.channel, &(struct buffer){0}, HOUR, free_own_channel, &stream);
+        channel_post(stream.channel, &(struct request){0}, HOUR, free_own_channel, &stream);
     RUN_UNTIL(stream.tally.count > 0 && puppet->closed == puppet->opened);
     assert_int_equal(stream.tally.count, 1);
 }

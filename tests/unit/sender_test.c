@@ -60,7 +60,8 @@ static void request_arrives_byte_for_byte(UNUSED void **state)
             buffer_add(&expected, body.data, body.size);
 
         struct tally tally = {0};
-        channel_post(channel, &body, POSTING_PATIENCE, posting_count, &tally);
+        channel_post(channel, &(struct request){.body = body}, POSTING_PATIENCE, posting_count,
+                     &tally);
         RUN_UNTIL(tally.count == 1);
         assert_outcome(tally.last, OUTCOME_REPLIED, "HTTP 204");
         assert_int_equal(captured.size, expected.size);

@@ -84,7 +84,7 @@ struct channel *posting_channel(const char *scheme, const char *host, int port)
     snprintf(url, sizeof url, "%s://%s:%d/push?token=hunter2", scheme, host, port);
     CHECK(channel_count < COUNT_OF(channels));
     return channels[channel_count++] =
-               channel_new(posting.sender, url, (struct egress_class){.guarded = true});
+               channel_new(posting.sender, url, (struct egress_class){.guarded = true}, NULL);
 }
 
 struct channel *posting_serve(struct puppet **puppet, SSL_CTX *tls, puppet_script_fn *script,
@@ -112,11 +112,11 @@ void posting_count(void *tally, const struct outcome *outcome)
 
 void posting_start(struct channel *channel, micros timeout, struct tally *tally)
 {
-    struct buffer body = {0};
-    buffer_add_text(&body, "{}");
+    struct request request = {0};
+    buffer_add_text(&request.body, "{}");
     int before = tally->count;
-    channel_post(channel, &body, timeout, posting_count, tally);
-    assert_null(body.data);
+    channel_post(channel, &request, timeout, posting_count, tally);
+    assert_null(request.body.data);
     assert_int_equal(tally->count, before);
 }
 

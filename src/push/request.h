@@ -1,0 +1,32 @@
+/* request.h - what one attempt sends. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* A zeroed struct is a POST of JSON to the channel's URL, and the commonest request needs no more
+ * than a body. */
+struct request {
+    const char *method;    /* static text, or NULL for POST */
+    struct buffer target;  /* a path and query in place of the URL's */
+    struct buffer headers; /* lines as libcurl takes them, each ended by a NUL */
+    struct buffer body;
+    struct buffer *reply; /* borrowed: gets the reply's body, unless NULL */
+};
+
+/* Replaces any header whose name matches. Both have passed the checks of header.h. */
+void request_set_header(struct request *request, const char *name, const char *value, size_t size);
+void request_set_text(struct request *request, const char *name, const char *value);
+
+/* Leaves out a header that would be sent by default. */
+void request_omit_header(struct request *request, const char *name);
+
+/* The line for a header, or NULL. */
+char *request_find_header(const struct request *request, const char *name);
+
+/* The line after `line`, or with NULL the first. NULL after the last. */
+char *request_next_header(const struct request *request, const char *line);
+
+/* The memory that it holds. */
+size_t request_size(const struct request *request);
+
+void request_clear(struct request *request);
