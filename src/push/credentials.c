@@ -92,8 +92,7 @@ bool credentials_check(const struct credentials *credentials, const Subscription
     for (size_t i = 0; delivery && i < delivery->n_credentials; i++) {
         const char *fault = find_fault(credentials, subscription, i);
         if (fault)
-            return REFUSE(err, "delivery.credentials[%zu]: %s %s", i, delivery->credentials[i],
-                          fault);
+            return REFUSE(err, "delivery.credentials[%zu] %s", i, fault);
     }
     return true;
 }

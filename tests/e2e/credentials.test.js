@@ -189,7 +189,7 @@ describe('credentials', { concurrency: 3 }, () => {
     await gateway.reload(config(undefined));
     await gateway.api.publish('orders', ['held']);
     const { summary } = await gateway.api.untilStatus('partner', { limitedBy: 'CREDENTIALS' });
-    assert.match(summary, /key is not among the configuration's credentials/);
+    assert.match(summary, /credentials\[0\] is not among the configuration's credentials/);
 
     await gateway.reload(config('second'));
     assert.equal(bearerOf((await endpoint.received(2))[1]), 'second');
@@ -318,7 +318,7 @@ describe('credentials', { concurrency: 3 }, () => {
     const oidc = { push_config: { push_endpoint: url, oidc_token: ACCOUNT } };
     const refusals = [
       [shop({ delivery: { headers: { 'X-Key': 'a ${SECRET}' } } }), /X-Key would be stored/],
-      [shop(using('it')), /it is not among/],
+      [shop(using('${SECRET}')), /credentials\[0\] is not among/],
       [{ ...shop({ ...oidc, ...using('it') }), ...only(bearer) }, /sets Authorization/],
       [{ ...shop(oidc), redis: { url: 'redis://127.0.0.1:1' } }, /set oidc.key_files/],
       [{ oidc: { key_files: [rsaKey(t, 1024).file] } }, /key_files\[0\]: .* 2048/],

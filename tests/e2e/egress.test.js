@@ -95,6 +95,28 @@ test("the proxy looks up the name of the file's endpoint", async (t) => {
   assert.deepEqual(proxy.targets, [`localhost:${portOf(endpoint)}`]);
 });
 
+test("a client certificate and its authority are the endpoint's, not the proxy's", async (t) => {
+  const authority = new Authority(temporaryFolder(t));
+  const certificate = { ...authority.issue(), ca: authority.ca, requestCert: true };
+  const endpoint = await startEndpoint(t, undefined, { certificate });
+  const proxy = await startProxy(t, {
+    ...trustedAuthority().issue(),
+    requestCert: true,
+    rejectUnauthorized: false,
+  });
+  const { certFile, keyFile } = authority.issue();
+  const { api } = await startGateway(t, {
+    ...shop({ ...pushTo(endpoint), delivery: { credentials: ['bank'] } }),
+    ...egress({ proxy: proxy.url }),
+    credentials: {
+      bank: { mutual_tls: { cert_file: certFile, key_file: keyFile, ca_file: authority.caFile } },
+    },
+  });
+  await api.publish('orders', ['hello']);
+  await endpoint.received(1);
+  assert.deepEqual(proxy.sockets[0].getPeerCertificate(), {});
+});
+
 test('the certificate must match the name, not the address given to the proxy', async (t) => {
   const certificate = trustedAuthority().issue('IP:127.0.0.1');
   const endpoint = await startEndpoint(t, undefined, { certificate });

@@ -103,6 +103,7 @@ const expectations = {
   Peek: [`${S}:peek`, CONSUMERS],
   Pause: [`${S}:pause`, WRITERS],
   Resume: [`${S}:resume`, WRITERS],
+  RotateSecret: [`${S}:rotateSecret`, WRITERS],
   Redrive: [`${S}:redrive`, CONSUMERS],
   ListSchemas: ['schemas', READERS],
   '*': ['schemas/absent', ANYONE],
