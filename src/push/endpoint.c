@@ -15,26 +15,34 @@ static struct egress_class class_of(const Record *record)
     };
 }
 
+static struct identity *identity_of(const Record *record, const struct credentials *credentials)
+{
+    const struct credential *credential =
+        credentials_of_kind(credentials, record->subscription, CREDENTIAL_MUTUAL_TLS);
+    return credential ? credential->identity : NULL;
+}
+
 struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender,
-                              const Record *subscription, struct identity *identity, int cap)
+                              const Record *subscription, const struct credentials *credentials,
+                              int cap)
 {
     const char *url = subscription->subscription->push_config->push_endpoint;
     struct endpoint *endpoint = NEW(struct endpoint);
     endpoint->pusher = pusher;
     endpoint->url = memory_text(url);
     endpoint->class = class_of(subscription);
-    endpoint->identity = identity;
-    endpoint->channel = channel_new(sender, url, endpoint->class, identity);
+    endpoint->identity = identity_of(subscription, credentials);
+    endpoint->channel = channel_new(sender, url, endpoint->class, endpoint->identity);
     window_init(&endpoint->window, cap);
     return endpoint;
 }
 
 bool endpoint_serves(const struct endpoint *endpoint, const Record *subscription,
-                     const struct identity *identity)
+                     const struct credentials *credentials)
 {
     struct egress_class class = class_of(subscription);
     return class.guarded == endpoint->class.guarded && class.confined == endpoint->class.confined &&
-           identity_equal(identity, endpoint->identity) &&
+           identity_equal(identity_of(subscription, credentials), endpoint->identity) &&
            strcmp(endpoint->url, subscription->subscription->push_config->push_endpoint) == 0;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/policy.h"
+#include "push/credentials.h"
 #include "push/sender.h"
 #include "push/window.h"
 #include "queue/stored.pb-c.h"
@@ -11,19 +12,20 @@ struct endpoint {
     struct pusher *pusher;
     char *url;
     struct egress_class class;
-    const struct identity *identity; /* the channel holds it; or NULL */
+    struct identity *identity; /* the channel holds it; or NULL */
     struct channel *channel;
     struct window window;
     struct endpoint *next; /* the one that it replaced */
 };
 
 struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender,
-                              const Record *subscription, struct identity *identity, int cap);
+                              const Record *subscription, const struct credentials *credentials,
+                              int cap);
 
 /* Whether it is where the subscription, as it is now, pushes to, under the same egress rules and
  * with the same certificate. */
 bool endpoint_serves(const struct endpoint *endpoint, const Record *subscription,
-                     const struct identity *identity);
+                     const struct credentials *credentials);
 
 /* Cancels its POSTs, with no callback. */
 void endpoint_free(struct endpoint *endpoint);

@@ -140,18 +140,11 @@ static void set_aside(struct pusher *pusher, const Subscription *settings, struc
     pusher->recently_sent++;
 }
 
-static struct identity *identity_of(const struct pusher *pusher, const Record *record)
-{
-    const struct credential *credential = credentials_of_kind(
-        pusher->commons->credentials, record->subscription, CREDENTIAL_MUTUAL_TLS);
-    return credential ? credential->identity : NULL;
-}
-
 static void open_endpoint(struct pusher *pusher, const Record *record)
 {
     struct endpoint *old = pusher->endpoint;
     pusher->endpoint =
-        endpoint_new(pusher, pusher->commons->sender, record, identity_of(pusher, record),
+        endpoint_new(pusher, pusher->commons->sender, record, pusher->commons->credentials,
                      max_in_flight(record->subscription));
     pusher->endpoint->next = old;
 }
@@ -320,7 +313,8 @@ static void take_credentials(struct pusher *pusher, const Record *record)
     pusher->signer = signer_new(commons->credentials, record, &commons->tokens, pusher->pump);
     signer_free(old);
     pusher->has_new_credentials = pusher->lacks_credentials = false;
-    if (pusher->endpoint && !endpoint_serves(pusher->endpoint, record, identity_of(pusher, record)))
+    if (pusher->endpoint &&
+        !endpoint_serves(pusher->endpoint, record, pusher->commons->credentials))
         open_endpoint(pusher, record);
 }
 

@@ -281,6 +281,10 @@ test('--emulator takes any Host and plain HTTP, and leaves no data', onlyIsolate
   await call('PUT topics/quiet');
   const created = await call('PUT subscriptions/private', pushing('http://10.1.2.3/hook', 'quiet'));
   assert.equal(created.delivery.allowPlaintext, true);
+  const oidcToken = { serviceAccountEmail: 'any@example.com' };
+  const signed = { pushConfig: { pushEndpoint: endpoint.url, oidcToken } };
+  assert.deepEqual(await call('POST subscriptions/private:modifyPushConfig', signed), {});
+  assert.equal((await call('GET /.well-known/jwks.json')).keys.length, 1);
   await call('PUT subscriptions/local', pushing(endpoint.url, 'orders'));
   await call('POST topics/orders:publish', { messages: [{ data: 'YQ==' }] });
   assert.equal((await endpoint.received(1))[0].text, 'a');

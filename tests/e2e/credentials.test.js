@@ -75,19 +75,21 @@ describe('credentials', { concurrency: 3 }, () => {
 
   test('a hundred 401s at once cause one fetch', async (t) => {
     const { server, settings, accepts, expiries } = await startOauthServer(t);
-    const credentials = { partner: { oauth2: { ...settings, secret_in_body: true } } };
     const held = [];
-    const script = (delivery) =>
-      accepts(delivery) ? sleep(100, 204) : new Promise((resolve) => held.push(resolve));
-    const { api, endpoint } = await startWith(t, script, credentials, backoff('0.1s'));
-    await api.publish('orders', numbered(3000));
-    await until(() => endpoint.inFlight >= 120);
+    const endpoint = await startEndpoint(t, () => new Promise((resolve) => held.push(resolve)));
+    const fields = { ...pushTo(endpoint), ...using('partner'), ...backoff('0.1s') };
+    const { api } = await startGateway(t, {
+      ...shop({}, ...numbered(100).map((number) => ({ name: `hook-${number}`, ...fields }))),
+      workers: 1,
+      credentials: { partner: { oauth2: { ...settings, secret_in_body: true } } },
+    });
+    await api.publish('orders', ['hello']);
+    await endpoint.received(100);
     expiries.clear();
-    await until(() => held.length >= 100);
     endpoint.script = (delivery) => (accepts(delivery) ? 204 : 401);
     for (const answer of held) answer(401);
 
-    await api.untilStatus('billing', { acked: 3000 }, { timeout: 30_000 });
+    assert((await endpoint.received(200)).slice(100).every(accepts));
     assert.equal(server.requests, 2);
     assert.equal(formOf(server.deliveries[0]).client_secret, 'p&ss word');
   });
