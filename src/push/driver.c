@@ -9,10 +9,7 @@
 
 struct watch {
     curl_socket_t socket;
-    struct driver *driver;
     struct event *event;
-    short wanted;            /* by libcurl: EV_READ, EV_WRITE, both or neither */
-    struct transfer *keeper; /* if set, the watch lasts until the socket is closed */
     UT_hash_handle hh;
 };
 
@@ -22,66 +19,6 @@ struct driver {
     struct timer *timer;
     struct watch *watches; /* by socket */
 };
-
-static void on_socket_ready(evutil_socket_t socket, short events, void *arg);
-
-static struct watch *find_watch(struct driver *driver, curl_socket_t socket)
-{
-    struct watch *watch;
-    HASH_FIND_INT(driver->watches, &socket, watch);
-    return watch;
-}
-
-static struct watch *add_watch(struct driver *driver, curl_socket_t socket)
-{
-    struct watch *watch = NEW(struct watch);
-    watch->socket = socket;
-    watch->driver = driver;
-    HASH_ADD_INT(driver->watches, socket, watch);
-    return watch;
-}
-
-/* Brings the event into line with what is wanted, and frees a watch that nobody wants. */
-static void update_watch(struct watch *watch)
-{
-    short events = (short)(watch->wanted | (watch->keeper ? EV_READ : 0));
-    if (watch->event) {
-        if (event_get_events(watch->event) == (events | EV_PERSIST))
-            return;
-        event_free(watch->event);
-    }
-    if (!events) {
-        HASH_DEL(watch->driver->watches, watch);
-        free(watch);
-        return;
-    }
-    watch->event = event_new(watch->driver->base, watch->socket, (short)(events | EV_PERSIST),
-                             on_socket_ready, watch);
-    CHECK(watch->event);
-    event_add(watch->event, NULL); /* if the kernel refuses, the caller's deadline ends the run */
-}
-
-static void keep_socket(struct driver *driver, struct transfer *transfer)
-{
-    if (transfer->socket != CURL_SOCKET_BAD)
-        return;
-    curl_easy_getinfo(transfer->easy, CURLINFO_ACTIVESOCKET, &transfer->socket);
-    if (transfer->socket == CURL_SOCKET_BAD)
-        return;
-    struct watch *watch = find_watch(driver, transfer->socket);
-    if (!watch)
-        watch = add_watch(driver, transfer->socket);
-    watch->keeper = transfer;
-    update_watch(watch);
-}
-
-static void release_socket(struct watch *watch)
-{
-    if (watch->keeper)
-        watch->keeper->socket = CURL_SOCKET_BAD;
-    watch->keeper = NULL;
-    update_watch(watch);
-}
 
 static void run(struct driver *driver, curl_socket_t socket, int ready)
 {
@@ -95,20 +32,14 @@ static void run(struct driver *driver, curl_socket_t socket, int ready)
         char *owner;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);
         struct transfer *transfer = (struct transfer *)owner;
-        keep_socket(driver, transfer);
-        driver_stop(driver, transfer);
         transfer->on_end(transfer, code);
     }
 }
 
 static void on_socket_ready(evutil_socket_t socket, short events, void *arg)
 {
-    struct watch *watch = arg;
-    if (!watch->wanted)
-        watch->keeper->on_stray_input(watch->keeper);
-    else
-        run(watch->driver, socket,
-            (events & EV_READ ? CURL_CSELECT_IN : 0) | (events & EV_WRITE ? CURL_CSELECT_OUT : 0));
+    run(arg, socket,
+        (events & EV_READ ? CURL_CSELECT_IN : 0) | (events & EV_WRITE ? CURL_CSELECT_OUT : 0));
 }
 
 static void on_timer(void *arg)
@@ -116,21 +47,36 @@ static void on_timer(void *arg)
     run(arg, CURL_SOCKET_TIMEOUT, 0);
 }
 
+static void unwatch(struct driver *driver, curl_socket_t socket)
+{
+    struct watch *watch;
+    HASH_FIND_INT(driver->watches, &socket, watch);
+    if (!watch)
+        return;
+    HASH_DEL(driver->watches, watch);
+    event_free(watch->event);
+    free(watch);
+}
+
 static int on_socket_wanted(UNUSED CURL *easy, curl_socket_t socket, int what, void *arg,
                             UNUSED void *assigned)
 {
-    struct watch *watch = find_watch(arg, socket);
-    if (!watch)
-        watch = add_watch(arg, socket);
-    watch->wanted =
-        (short)((what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0));
-    update_watch(watch);
+    struct driver *driver = arg;
+    unwatch(driver, socket);
+    int events = (what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0);
+    if (!events)
+        return 0;
+    struct watch *watch = NEW(struct watch);
+    watch->socket = socket;
+    watch->event =
+        event_new(driver->base, socket, (short)(events | EV_PERSIST), on_socket_ready, driver);
+    CHECK(watch->event);
+    event_add(watch->event, NULL); /* if the kernel refuses, the caller's deadline ends the run */
+    HASH_ADD_INT(driver->watches, socket, watch);
     return 0;
 }
 
-/* A timer that fires for nothing is harmless, so none is put off or cancelled. A delay of 0 waits
- * for the loop to poll: that finds closed connections before requests are written to them, and an
- * endpoint that answers instantly cannot hold the loop in one turn. */
+/* A timer that fires for nothing is harmless, so none is put off or cancelled. */
 static int on_timer_wanted(UNUSED CURLM *multi, long milliseconds, void *arg)
 {
     struct driver *driver = arg;
@@ -141,13 +87,7 @@ static int on_timer_wanted(UNUSED CURLM *multi, long milliseconds, void *arg)
 
 static int on_close_socket(void *arg, curl_socket_t socket)
 {
-    struct watch *watch = find_watch(arg, socket);
-    if (watch) {
-        if (watch->keeper)
-            watch->keeper->on_closing(watch->keeper);
-        watch->wanted = 0;
-        release_socket(watch);
-    }
+    unwatch(arg, socket);
     return close(socket);
 }
 
@@ -177,7 +117,6 @@ void driver_free(struct driver *driver)
 
 void driver_open(struct driver *driver, struct transfer *transfer)
 {
-    transfer->socket = CURL_SOCKET_BAD;
     transfer->easy = curl_easy_init();
     CHECK(transfer->easy);
     SET_OPTION(transfer->easy, PRIVATE, transfer);
@@ -196,12 +135,4 @@ void driver_start(struct driver *driver, struct transfer *transfer)
 void driver_stop(struct driver *driver, struct transfer *transfer)
 {
     CHECK(curl_multi_remove_handle(driver->multi, transfer->easy) == CURLM_OK);
-}
-
-void driver_close(struct driver *driver, struct transfer *transfer)
-{
-    if (transfer->socket != CURL_SOCKET_BAD)
-        release_socket(find_watch(driver, transfer->socket));
-    driver_stop(driver, transfer);
-    curl_easy_cleanup(transfer->easy);
 }

@@ -79,36 +79,11 @@ struct outcome failure_to_connect(CURL *easy, CURLcode code)
     }
 }
 
-struct outcome failure_to_reply(CURLcode code)
-{
-    switch (code) {
-    case CURLE_OPERATION_TIMEDOUT:
-        return outcome_failure(OUTCOME_TIMED_OUT, NULL);
-    case CURLE_GOT_NOTHING:
-    case CURLE_SEND_ERROR:
-    case CURLE_RECV_ERROR:
-    case CURLE_COULDNT_RESOLVE_HOST: /* these three are how a forbidden resend ends */
-    case CURLE_COULDNT_RESOLVE_PROXY:
-    case CURLE_COULDNT_CONNECT:
-        return outcome_failure(OUTCOME_RESET, NULL);
-    default:
-        return outcome_failure(OUTCOME_MALFORMED, NULL);
-    }
-}
-
 /* An orderly close acknowledges all that its sender had received, so one that leaves our request
- * unacknowledged came first. A bare reset or a silence proves nothing: the acknowledgement may
- * have been delayed or lost. libcurl reports those as errors, whereas an orderly close leaves no
- * error, or EPIPE if we wrote after it. */
-bool failure_preceded_request(CURL *easy, curl_socket_t socket, const char *first_error)
+ * unacknowledged came first. A bare reset or a silence would prove nothing: the acknowledgement may
+ * have been delayed or lost. */
+bool failure_preceded_request(curl_socket_t socket, size_t written)
 {
-    long first_write = 0;
-    curl_off_t body_written = 0;
-    curl_easy_getinfo(easy, CURLINFO_REQUEST_SIZE, &first_write);
-    curl_easy_getinfo(easy, CURLINFO_SIZE_UPLOAD_T, &body_written);
-    curl_off_t written = MAX(first_write, body_written);
-
-    bool orderly = !*first_error || strstr(first_error, strerror(EPIPE));
     int unacknowledged;
-    return orderly && ioctl(socket, SIOCOUTQ, &unacknowledged) == 0 && unacknowledged >= written;
+    return ioctl(socket, SIOCOUTQ, &unacknowledged) == 0 && (size_t)unacknowledged >= written;
 }

@@ -6,15 +6,12 @@
 
 #include "push/outcome.h"
 
-/* For a transfer that ended with `code` before its request was written. */
+/* For a dial that ended with `code`. */
 struct outcome failure_to_connect(CURL *easy, CURLcode code);
 
-/* For one that ended after that. */
-struct outcome failure_to_reply(CURLcode code);
-
-/* Whether it is certain that the peer had closed `socket` before the request got there. Ask
- * before our side is closed. `first_error` is the transfer's error buffer. */
-bool failure_preceded_request(CURL *easy, curl_socket_t socket, const char *first_error);
+/* After the peer's orderly close of `socket`: whether it is certain that this came before any of
+ * the `written` bytes of a request. Ask before our side is closed. */
+bool failure_preceded_request(curl_socket_t socket, size_t written);
 
 /* Whether an errno from making a socket means that this machine is short of something. */
 bool failure_is_local(int error);

@@ -25,7 +25,6 @@ void passage_attach(const struct passage *passage, CURL *easy)
     /* Plain HTTP is tunnelled too, so that the proxy's replies are never taken for the endpoint's.
      */
     SET_OPTION(easy, HTTPPROXYTUNNEL, 1L);
-    SET_OPTION(easy, SUPPRESS_CONNECT_HEADERS, 1L);
     SET_OPTION(easy, PROXY_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2); /* or later */
     SET_OPTION(easy, PROXY_CAINFO, NULL);
     SET_OPTION(easy, PROXY_CAPATH, NULL);
@@ -40,11 +39,11 @@ static void aim(struct passage *passage)
     passage->target.data = passage->target_text;
 }
 
-void passage_prepare(struct passage *passage, CURL *easy, bool is_connected)
+void passage_prepare(struct passage *passage, CURL *easy)
 {
     passage->refusal = NULL;
     passage->admitted = false;
-    if (passage->rules->way != EGRESS_PROXY_BY_ADDRESS || (is_connected && !passage->scouting))
+    if (passage->rules->way != EGRESS_PROXY_BY_ADDRESS)
         return;
     passage->scouting = passage->untried == 0;
     if (passage->scouting)
@@ -54,24 +53,23 @@ void passage_prepare(struct passage *passage, CURL *easy, bool is_connected)
     choose_proxy(passage, easy);
 }
 
-enum passage_verdict passage_admit(struct passage *passage, const struct sockaddr *address)
+bool passage_admit(struct passage *passage, const struct sockaddr *address)
 {
     const struct passage_rules *rules = passage->rules;
     if (uses_proxy(passage)) /* the address is the proxy's, which is the operator's word */
-        return rules->way == EGRESS_PROXY_BY_NAME || passage->untried > 0 ? PASSAGE_DIAL
-                                                                          : PASSAGE_START_OVER;
+        return true;
     struct address wanted = address_of_socket(address);
     const char *refusal = egress_refusal(rules->egress, rules->class, rules->way, &wanted);
     if (refusal) {
         passage->refusal = refusal;
-        return PASSAGE_SKIP;
+        return false;
     }
     passage->admitted = true;
     if (!passage->scouting)
-        return PASSAGE_DIAL;
+        return true;
     if (passage->found_count < PASSAGE_MAX_ADDRESSES)
         passage->found[passage->found_count++] = wanted;
-    return PASSAGE_SKIP;
+    return false;
 }
 
 bool passage_has_arrived(const struct passage *passage, CURL *easy)
@@ -115,9 +113,9 @@ struct outcome passage_failure(const struct passage *passage, CURL *easy, CURLco
     return outcome_failure(OUTCOME_PROXY_FAILED, outcome.reason);
 }
 
-void passage_end(struct passage *passage, bool was_written)
+void passage_end(struct passage *passage, bool is_connected)
 {
-    if (!was_written)
+    if (!is_connected)
         passage->turn++;
     passage->untried = 0;
 }

@@ -28,35 +28,29 @@ struct passage {
 
     bool scouting;
     struct address found[PASSAGE_MAX_ADDRESSES];
-    unsigned found_count, untried; /* by this POST */
+    unsigned found_count, untried; /* by this dial */
     unsigned turn;                 /* moves on from an address that fails */
     struct curl_slist target;
     char target_text[sizeof ":::" + ADDRESS_HOST_SIZE];
-};
-
-enum passage_verdict {
-    PASSAGE_DIAL,
-    PASSAGE_SKIP,
-    PASSAGE_START_OVER, /* the tunnel has gone, and its address may be out of date */
 };
 
 /* Once for each easy handle. */
 void passage_attach(const struct passage *passage, CURL *easy);
 
 /* Before each run. */
-void passage_prepare(struct passage *passage, CURL *easy, bool is_connected);
+void passage_prepare(struct passage *passage, CURL *easy);
 
-/* For each address that libcurl wants to dial. */
-enum passage_verdict passage_admit(struct passage *passage, const struct sockaddr *address);
+/* Whether to dial an address that libcurl wants to. */
+bool passage_admit(struct passage *passage, const struct sockaddr *address);
 
 /* During a handshake: whether it is with the endpoint, and not with the proxy. */
 bool passage_has_arrived(const struct passage *passage, CURL *easy);
 
-/* After a run that wrote no request: whether another should follow at once. */
+/* After a run: whether another should follow at once. */
 bool passage_goes_on(struct passage *passage, CURL *easy);
 
-/* Why the last run, which ended with `code`, wrote no request. */
+/* Why the last run, which ended with `code`, made no connection. */
 struct outcome passage_failure(const struct passage *passage, CURL *easy, CURLcode code);
 
-/* After each POST. */
-void passage_end(struct passage *passage, bool was_written);
+/* After each dial. */
+void passage_end(struct passage *passage, bool is_connected);

@@ -1,78 +1,124 @@
 #include "push/reply.h"
 
-#include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
-#include "base/macros.h"
-#include "push/driver.h"
 #include "push/retry_after.h"
 
 /* The rest of a reply is read only to keep the connection. Past this, a new one is cheaper. */
-#define MAX_COST (128 * KIB)
+#define MAX_SIZE (128 * KIB)
 
-/* libcurl stores each header line in a block of its own. */
-#define HEADER_OVERHEAD 128
-
-static size_t charge(struct reply *reply, size_t size, size_t overhead)
+static struct reply *reply_of(llhttp_t *parser)
 {
-    reply->cost += size + overhead;
-    return reply->cost <= MAX_COST ? size : CURL_WRITEFUNC_ERROR;
+    return CONTAINER_OF(parser, struct reply, parser);
 }
 
-static size_t on_header(UNUSED char *line, UNUSED size_t one, size_t size, void *arg)
+static bool asks_to_wait(const struct reply *reply)
 {
-    struct reply *reply = arg;
-    if (!reply->status) {
-        long status = 0;
-        curl_easy_getinfo(reply->easy, CURLINFO_RESPONSE_CODE, &status);
-        reply->status = status >= 200 && status <= 999 ? (int)status : 0;
-    }
-    return charge(reply, size, HEADER_OVERHEAD);
+    return reply->status == 429 || reply->status == 503;
 }
 
-static size_t on_body(char *data, UNUSED size_t one, size_t size, void *arg)
+static void add_text(struct reply_text *text, const char *data, size_t size)
 {
-    struct reply *reply = arg;
+    size_t at = MIN(text->size, sizeof text->start - 1);
+    memcpy(text->start + at, data, MIN(size, sizeof text->start - 1 - at));
+    text->size += size;
+}
+
+static int on_status(llhttp_t *parser)
+{
+    if (parser->status_code >= 200)
+        reply_of(parser)->status = parser->status_code;
+    return HPE_OK;
+}
+
+static int on_name(llhttp_t *parser, const char *data, size_t size)
+{
+    if (asks_to_wait(reply_of(parser)))
+        add_text(&reply_of(parser)->name, data, size);
+    return HPE_OK;
+}
+
+static int on_name_complete(llhttp_t *parser)
+{
+    struct reply *reply = reply_of(parser);
+    if (!asks_to_wait(reply))
+        return HPE_OK;
+    struct reply_text *value = strcasecmp(reply->name.start, "retry-after") == 0
+                                   ? &reply->retry_after
+                               : strcasecmp(reply->name.start, "date") == 0 ? &reply->date
+                                                                            : NULL;
+    reply->value = value && value->size == 0 ? value : NULL; /* the first one counts */
+    reply->name = (struct reply_text){0};
+    return HPE_OK;
+}
+
+static int on_value(llhttp_t *parser, const char *data, size_t size)
+{
+    if (reply_of(parser)->value)
+        add_text(reply_of(parser)->value, data, size);
+    return HPE_OK;
+}
+
+static int on_body(llhttp_t *parser, const char *data, size_t size)
+{
+    struct reply *reply = reply_of(parser);
     size_t kept = MIN(size, sizeof reply->excerpt - reply->excerpt_size);
     memcpy(reply->excerpt + reply->excerpt_size, data, kept);
     reply->excerpt_size += kept;
     if (reply->body)
         buffer_add(reply->body, data, size);
-    return charge(reply, size, 0);
+    return HPE_OK;
 }
 
-void reply_attach(struct reply *reply, CURL *easy)
+static int on_complete(llhttp_t *parser)
 {
-    reply->easy = easy;
-    SET_OPTION(easy, HEADERFUNCTION, on_header);
-    SET_OPTION(easy, HEADERDATA, reply);
-    SET_OPTION(easy, WRITEFUNCTION, on_body);
-    SET_OPTION(easy, WRITEDATA, reply);
+    struct reply *reply = reply_of(parser);
+    if (!reply->status)
+        return HPE_OK; /* an interim reply */
+    reply->leaves_connection_usable = llhttp_should_keep_alive(parser);
+    return HPE_PAUSED;
 }
+
+static const llhttp_settings_t callbacks = {
+    .on_status_complete = on_status,
+    .on_header_field = on_name,
+    .on_header_field_complete = on_name_complete,
+    .on_header_value = on_value,
+    .on_body = on_body,
+    .on_message_complete = on_complete,
+};
 
 void reply_reset(struct reply *reply, struct buffer *body)
 {
-    *reply = (struct reply){.easy = reply->easy, .body = body};
+    *reply = (struct reply){.body = body};
+    llhttp_init(&reply->parser, HTTP_RESPONSE, &callbacks);
 }
 
-static const char *find_header(const struct reply *reply, const char *name)
+bool reply_read(struct reply *reply, const char *data, size_t size)
 {
-    struct curl_header *header;
-    CURLHcode code = curl_easy_header(reply->easy, name, 0, CURLH_HEADER, -1, &header);
-    return code == CURLHE_OK ? header->value : NULL;
+    reply->size += size;
+    if (llhttp_execute(&reply->parser, data, size) == HPE_OK)
+        return reply->size > MAX_SIZE;
+    if (llhttp_get_error_pos(&reply->parser) != data + size)
+        reply->leaves_connection_usable = false; /* more came than the reply */
+    return true;
 }
 
 struct outcome reply_outcome(const struct reply *reply)
 {
-    struct outcome outcome = {
-        .kind = OUTCOME_REPLIED, .status = reply->status, .excerpt_size = reply->excerpt_size};
-    snprintf(outcome.reason, sizeof outcome.reason, "HTTP %d", reply->status);
+    struct outcome outcome = {.kind = OUTCOME_REPLIED,
+                              .status = reply->status,
+                              .reason = "HTTP ",
+                              .excerpt_size = reply->excerpt_size};
+    char *digit = outcome.reason + strlen(outcome.reason);
+    for (int unit = 100; unit > 0; unit /= 10)
+        *digit++ = (char)('0' + reply->status / unit % 10);
     memcpy(outcome.excerpt, reply->excerpt, reply->excerpt_size);
 
-    if (reply->status == 429 || reply->status == 503) {
-        const char *wait = find_header(reply, "Retry-After");
-        if (wait)
-            outcome.retry_after = retry_after_parse(wait, find_header(reply, "Date"), clock_wall());
-    }
+    if (reply->retry_after.size > 0)
+        outcome.retry_after =
+            retry_after_parse(reply->retry_after.start,
+                              reply->date.size > 0 ? reply->date.start : NULL, clock_wall());
     return outcome;
 }

@@ -8,7 +8,7 @@
 struct request {
     const char *method;    /* static text, or NULL for POST */
     struct buffer target;  /* a path and query in place of the URL's */
-    struct buffer headers; /* lines as libcurl takes them, each ended by a NUL */
+    struct buffer headers; /* lines, each ended by a NUL; "Name:" alone omits one */
     struct buffer body;
     struct buffer *reply; /* borrowed: gets the reply's body, unless NULL */
 };
@@ -25,6 +25,10 @@ char *request_find_header(const struct request *request, const char *name);
 
 /* The line after `line`, or with NULL the first. NULL after the last. */
 char *request_next_header(const struct request *request, const char *line);
+
+/* Adds all that comes before the body in HTTP/1.1. `target` is the URL's. */
+void request_write_head(const struct request *request, const char *host, const char *target,
+                        struct buffer *out);
 
 /* The memory that it holds. */
 size_t request_size(const struct request *request);

@@ -14,7 +14,8 @@ static time_t parse_date(const char *text)
 
 static long long seconds_until(const char *value, const char *date, micros wall_now)
 {
-    if (value[strspn(value, "0123456789")] == '\0')
+    const char *after_digits = value + strspn(value, "0123456789");
+    if (after_digits[strspn(after_digits, " \t")] == '\0')
         return strtoll(value, NULL, 10); /* saturates */
     time_t then = parse_date(value);
     time_t now = parse_date(date);

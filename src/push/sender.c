@@ -31,7 +31,7 @@ struct refusal {
 
 struct channel {
     struct sender *sender;
-    struct endpoint endpoint;
+    struct destination destination;
     struct slot *busy;
     struct slot *idle; /* the warmest first */
     int held, idle_count;
@@ -86,7 +86,7 @@ static bool secure_slot(struct channel *channel)
     if (!channel->idle && channel_has_room(channel)) {
         struct slot *slot = NEW(struct slot);
         slot->channel = channel;
-        slot->line = line_new(&channel->endpoint, slot);
+        slot->line = line_new(&channel->destination, slot);
         channel->held++;
         channel->sender->unused--;
         add_idle(slot);
@@ -225,18 +225,16 @@ struct channel *channel_new(struct sender *sender, const char *url, struct egres
 {
     struct channel *channel = NEW(struct channel);
     channel->sender = sender;
-    channel->endpoint = (struct endpoint){
+    channel->destination = (struct destination){
         .base = sender->base,
         .driver = sender->driver,
         .trust = sender->trust,
         .identity = identity_hold(identity),
         .rules = {sender->egress, class, egress_way(sender->egress, class, url)},
-        .url = curl_url(),
         .on_done = on_done,
         .on_idle = on_idle,
     };
-    /* Another version of libcurl may have checked it. If this one refuses, so will each POST. */
-    curl_url_set(channel->endpoint.url, CURLUPART_URL, url, 0);
+    destination_set_url(&channel->destination, url);
     channel->room_timer = timer_new(sender->base, on_room, channel);
     return channel;
 }
@@ -256,8 +254,7 @@ void channel_free(struct channel *channel)
     serve_waiting(channel->sender);
 
     timer_free(channel->room_timer);
-    curl_url_cleanup(channel->endpoint.url);
-    identity_free(channel->endpoint.identity);
+    destination_clear(&channel->destination);
     free(channel);
 }
 

@@ -131,7 +131,7 @@ static void reply_in_many_records_is_read_to_its_end(UNUSED void **state)
 static void odd_replies_leave_the_channel_usable(UNUSED void **state)
 {
     static const char *const replies[] = {
-        "HTTP/2 200\r\nContent-Length: 2\r\n\r\nok",
+        "HTTP/1.1 200\nContent-Length: 2\n\nok",
         "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok and more",
         "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\nHTTP/1.1 500 Extra\r\n\r\n",
         "HTTP/1.1 200 OK\r\nContent-Length: -1\r\n\r\n",
@@ -150,7 +150,7 @@ static void odd_replies_leave_the_channel_usable(UNUSED void **state)
 static void junk_is_malformed(UNUSED void **state)
 {
     static const char *const replies[] = {"SSH-2.0-OpenSSH\r\n", "HTTP/1.1 abc\r\n\r\n",
-                                          "HTTP/7.3 200 OK\r\n\r\n"};
+                                          "HTTP/7.3 200 OK\r\n\r\n", "HTTP/2 200\r\n\r\n"};
     for (size_t i = 0; i < COUNT_OF(replies); i++)
         assert_outcome(post(posting_serve(&puppet, NULL, script_answer_once, replies[i])),
                        OUTCOME_MALFORMED, "malformed reply");
