@@ -2,6 +2,7 @@
 
 #include <uthash.h>
 
+#include "base/check.h"
 #include "base/memory.h"
 #include "push/pusher.h"
 #include "queue/catalog.h"
@@ -28,6 +29,7 @@ static struct entry *find(const struct dispatcher *dispatcher, uint64_t subscrip
 static void dismiss(struct dispatcher *dispatcher, struct entry *entry)
 {
     HASH_DEL(dispatcher->entries, entry);
+    CHECK(dispatcher->entries != entry);
     pusher_free(entry->pusher);
     free(entry);
 }

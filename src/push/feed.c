@@ -2,6 +2,7 @@
 
 #include <utlist.h>
 
+#include "base/check.h"
 #include "base/memory.h"
 #include "base/timer.h"
 #include "push/format.h"
@@ -77,7 +78,9 @@ static struct parcel **list_of(struct feed *feed, const struct parcel *parcel)
 
 void feed_take(struct feed *feed, struct parcel *parcel)
 {
-    DL_DELETE(*list_of(feed, parcel), parcel);
+    struct parcel **list = list_of(feed, parcel);
+    CHECK(*list);
+    DL_DELETE(*list, parcel);
     feed->count--;
     feed->bytes -= parcel->size;
 }
