@@ -10,29 +10,35 @@ static const struct principal *identify(struct api *api, const struct exchange *
                         err);
 }
 
-void access_audit_stranger(struct exchange *exchange, const struct error *err)
+void access_audit_stranger(const struct exchange *exchange, const char *path,
+                           const struct error *err)
 {
-    const char *target = exchange->target;
     audit_write(&(struct audit_entry){
         .type = AUDIT_NONE,
         .method = "Authenticate",
-        .resource = arena_copy(&exchange->arena, target, strcspn(target, "?")),
+        .resource = path,
         .address = exchange->address,
         .user_agent = exchange->headers[HEADER_USER_AGENT],
         .error = err,
     });
 }
 
-bool access_identify(struct api *api, struct exchange *exchange, struct error *err)
+bool access_identify_quietly(struct api *api, struct exchange *exchange, struct error *err)
 {
-    if (!api_has_auth(api))
-        return true;
     const struct principal *principal = identify(api, exchange, err);
     if (principal)
         exchange->principal = arena_text(&exchange->arena, principal->name);
-    else
-        access_audit_stranger(exchange, err);
     return principal != NULL;
+}
+
+bool access_identify(struct api *api, struct exchange *exchange, struct error *err)
+{
+    if (!api_has_auth(api) || access_identify_quietly(api, exchange, err))
+        return true;
+    const char *target = exchange->target;
+    access_audit_stranger(exchange, arena_copy(&exchange->arena, target, strcspn(target, "?")),
+                          err);
+    return false;
 }
 
 static const char *keep(struct call *call, const char *text)

@@ -10,8 +10,10 @@
 /* Sets exchange->principal, or refuses a stranger. With no authentication, all may pass. */
 bool access_identify(struct api *api, struct exchange *exchange, struct error *err);
 
-/* Nothing of a stranger's request has been read but its path. */
-void access_audit_stranger(struct exchange *exchange, const struct error *err);
+/* The two halves of that, for a gateway with authentication and a door with more ways in. */
+bool access_identify_quietly(struct api *api, struct exchange *exchange, struct error *err);
+void access_audit_stranger(const struct exchange *exchange, const char *path,
+                           const struct error *err);
 
 /* Copies what the call must know of its caller. */
 void access_open(struct call *call, const struct exchange *exchange);

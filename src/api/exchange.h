@@ -10,6 +10,7 @@
 #include "base/error.h"
 
 #define EXCHANGE_MAX_HEAD_SIZE (16 * KIB)
+#define EXCHANGE_HEADER_OVERHEAD 32 /* what a header counts for beside its name and value */
 
 /* The request headers that the API reads. The rest are kept only for an ingress route. */
 #define REQUEST_HEADERS(X)                  \

@@ -5,6 +5,7 @@
 #include "api/access.h"
 #include "api/api.h"
 #include "api/handlers.h"
+#include "api/origin.h"
 #include "api/rest.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -162,8 +163,10 @@ static bool keep_keys(struct ingress_call *ingress, const struct ingress_route *
     if (ordering)
         ingress->message->ordering_key =
             (ProtobufCBinaryData){strlen(ordering), (uint8_t *)arena_text(arena, ordering)};
+    /* One route's senders must not be able to use up another's keys. */
     if (once && once[0])
-        message_add_attribute(ingress->message, ATTRIBUTE_IDEMPOTENCY_KEY, once, arena);
+        message_add_attribute(ingress->message, ATTRIBUTE_IDEMPOTENCY_KEY,
+                              arena_printf(arena, "%s %s", route->path, once), arena);
     return (!ordering || check_text(route->ordering_key_header, ordering, LONGEST_KEY, err)) &&
            (!once || check_text(route->idempotency_key_header, once, LONGEST_KEY, err));
 }
@@ -194,35 +197,45 @@ static bool read_head(struct ingress_call *ingress, const struct ingress_route *
            keep_keys(ingress, route, err);
 }
 
-/* Returns NULL once it has refused the sender. */
+/* A browser brings its address and a remembered password by itself, to any page's request. */
+static bool check_not_foreign(const struct ingress_route *route, const struct exchange *exchange,
+                              struct error *err)
+{
+    const char *const *headers = exchange->headers;
+    return route->is_open ||
+           origin_check(&(struct origin_guard){.takes_any_host = true}, headers[HEADER_HOST],
+                        headers[HEADER_ORIGIN], headers[HEADER_SEC_FETCH_SITE], err);
+}
+
 static const struct method *admit(struct api *api, const struct ingress_route *route,
-                                  struct exchange *exchange)
+                                  struct exchange *exchange, struct error *err)
 {
     if (ingress_route_admits(route, exchange->address, exchange->headers[HEADER_AUTHORIZATION]))
-        return &by_route;
-    struct error err;
-    if (api_has_auth(api) && access_identify(api, exchange, &err))
+        return check_not_foreign(route, exchange, err) ? &by_route : NULL;
+    if (api_has_auth(api) && access_identify_quietly(api, exchange, err))
         return &by_principal;
-
-    error_set(&err, STATUS_UNAUTHENTICATED,
+    error_set(err, STATUS_UNAUTHENTICATED,
               "This route does not take requests from %s with these credentials.",
               exchange->address);
-    if (!api_has_auth(api))
-        access_audit_stranger(exchange, &err);
-    /* Many senders give their password only when asked for it. */
-    rest_challenge(exchange, &err, route->login_count > 0 ? "Basic realm=\"penstock\"" : "Bearer");
     return NULL;
 }
 
 void ingress_open(struct served_pool *pool, const struct ingress_route *route,
                   struct exchange *exchange)
 {
-    const struct method *method = admit(pool->api, route, exchange);
-    if (!method)
+    struct error err;
+    const struct method *method = admit(pool->api, route, exchange, &err);
+    if (!method) {
+        access_audit_stranger(exchange, route->path, &err); /* the rest of the URL may be secret */
+        /* Many senders give their password only when asked for it. */
+        if (err.status == STATUS_UNAUTHENTICATED && route->login_count > 0)
+            rest_challenge(exchange, &err, "Basic realm=\"penstock\"");
+        else
+            rest_refuse(exchange, &err);
         return;
+    }
     struct ingress_call *ingress = NEW(struct ingress_call);
     served_open(&ingress->served, &ingress_codec, pool, exchange, method);
-    struct error err;
     if (!read_head(ingress, route, &err))
         served_break(&ingress->served, &err);
 }

@@ -41,7 +41,11 @@ bool ingress_route_admits(const struct ingress_route *route, const char *address
                           const char *authorization)
 {
     struct address source;
-    return route->is_open || has_login(route, authorization) ||
-           (address_parse(address, &source) &&
-            address_in_ranges(&source, route->sources, route->source_count));
+    if (route->source_count > 0 &&
+        !(address_parse(address, &source) &&
+          address_in_ranges(&source, route->sources, route->source_count)))
+        return false;
+    if (route->login_count > 0)
+        return has_login(route, authorization);
+    return route->is_open || route->source_count > 0;
 }

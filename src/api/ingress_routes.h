@@ -21,7 +21,7 @@ struct ingress_route {
     const char *ordering_key_header, *idempotency_key_header; /* or "" */
     struct ingress_reply reply;
 
-    /* Beside the principals that may publish to the topic. */
+    /* Beside the principals that may publish to the topic. Logins and sources must both fit. */
     bool is_open;
     struct token_digest *logins; /* of "USER:PASSWORD" in base64 */
     size_t login_count;

@@ -99,7 +99,8 @@ void router_open(struct router *router, struct exchange *exchange)
     const struct ingress_route *route = ingress_routes_find(api->ingress, exchange->target);
     if (asks_for_page(exchange, "/healthz"))
         send_text(exchange, 200, "ok");
-    else if (asks_for_page(exchange, "/readyz"))
+    else if (asks_for_page(exchange, "/readyz") ||
+             (api->is_emulator && asks_for_page(exchange, "/")))
         send_readiness(router, exchange);
     else if (asks_for_page(exchange, "/.well-known/jwks.json"))
         send_keys(exchange, &api->credentials->oidc, oidc_write_jwks);

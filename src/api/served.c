@@ -148,7 +148,13 @@ void served_start(struct served *served)
         on_deadline(served);
         return;
     }
+    /* Inflated and decoded, it may be far larger than the bytes that were let in. */
+    struct error err;
     served_charge(served, 0);
+    if (!served_pool_admit(served->pool, 0, &err)) {
+        served_break(served, &err);
+        return;
+    }
     served->handled = true;
     admit(served);
 }

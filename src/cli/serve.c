@@ -78,6 +78,8 @@ static void announce_if_ready(struct gateway *gateway)
     log_info("listening", LOG_TEXT("address", gateway->config->listen),
              LOG_NUMBER("port", listener_port(gateway->listener)),
              LOG_NUMBER("workers", gateway->worker_count), LOG_TEXT("version", PENSTOCK_VERSION));
+    if (gateway->config->is_emulator) /* the words that set-ups for Google's emulator wait for */
+        log_info("Server started", LOG_NUMBER("port", listener_port(gateway->listener)));
     sd_notify(0, "READY=1");
 }
 
@@ -203,6 +205,8 @@ static void on_changed_state(void *arg)
         give_up(gateway, &news->error);
     } else if (news->worker == 0) {
         log_redis_state(gateway, &news->error);
+        if (news->wiped && gateway->state == SERVING)
+            log_error("redis has lost all resources and messages");
         gateway->must_declare |= news->wiped;
         apply_next(gateway);
     }

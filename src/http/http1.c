@@ -143,6 +143,8 @@ static int on_header_name_complete(llhttp_t *parser)
 static int on_header_complete(llhttp_t *parser)
 {
     struct http1 *http = parser->data;
+    if (!exchange_count_head(&http->exchange, EXCHANGE_HEADER_OVERHEAD))
+        return HPE_USER;
     const char *value = http->line.data + http->name_size;
     size_t size = http->line.size - http->name_size;
     while (size > 0 && (value[size - 1] == ' ' || value[size - 1] == '\t'))

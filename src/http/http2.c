@@ -19,9 +19,6 @@
 #define CONNECTION_WINDOW (16 * MIB)
 #define MAX_FRAME_SIZE (256 * KIB)
 
-/* What RFC 9113 adds for each field when it measures a list of headers. */
-#define FIELD_OVERHEAD 32
-
 struct http2 {
     struct http2_link link;
     struct http2_stream *streams;
@@ -55,7 +52,7 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
     if (!stream || stream->opened)
         return 0;
     struct exchange *exchange = &stream->exchange;
-    if (!exchange_count_head(exchange, name_size + value_size + FIELD_OVERHEAD))
+    if (!exchange_count_head(exchange, name_size + value_size + EXCHANGE_HEADER_OVERHEAD))
         return 0;
 
     const char *name = (const char *)raw_name;

@@ -62,7 +62,7 @@ struct outcome failure_to_connect(CURL *easy, CURLcode code)
     case CURLE_URL_MALFORMAT:
         return outcome_failure(OUTCOME_UNKNOWN_HOST, "not a valid name");
     case CURLE_OPERATION_TIMEDOUT:
-        return outcome_failure(OUTCOME_TIMED_OUT, "no connection was made");
+        return outcome_failure(OUTCOME_UNREACHABLE, "no connection was made in time");
     case CURLE_COULDNT_CONNECT:
         return dial_failure(easy);
     case CURLE_PEER_FAILED_VERIFICATION:

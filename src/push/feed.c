@@ -161,6 +161,8 @@ static micros accept_lease(struct feed *feed, const struct lease *lease, micros 
     if (lease->other_owner || !subscription)
         return WAIT_FOR_OWNER;
 
+    if (lease->rest > 0)
+        feed->inherited = (struct halt){lease->rest_reason, now + lease->rest};
     size_t largest = stock(feed, subscription->record->subscription, lease);
     if (feed->order != LEASE_RETRIES_FIRST && !feed->was_stirred)
         feed->may_have_fresh = feed->fresh != NULL;
@@ -192,7 +194,7 @@ static void on_leased(void *arg, const struct lease *lease, const struct error *
 }
 
 /* A subscription may take more only while it holds less than remains free. The last quarter is for
- * those whose endpoints are acking. */
+ * those whose endpoints are answering. */
 static size_t allowance(const struct feed *feed)
 {
     const struct byte_budget *budget = feed->ledger->budget;

@@ -2,6 +2,7 @@
  * Redis works in batches and a free slot never waits for it. */
 #pragma once
 
+#include "push/halt.h"
 #include "push/ledger.h"
 #include "queue/lease.h"
 
@@ -11,7 +12,7 @@ struct feed_lane {
     struct feed *waiting;
 };
 
-/* Those whose endpoints are not acking have a narrow lane of their own. */
+/* Those whose endpoints are not answering have a narrow lane of their own. */
 struct feed_turns {
     struct feed_lane wide, narrow;
 };
@@ -26,7 +27,7 @@ struct feed {
     micros more_at; /* when Redis will have more, as far as is known */
     bool is_fetching, is_waiting_for_turn, was_stirred, was_emptied, lacks_budget;
     bool has_had_work, may_have_fresh;
-    bool is_proven; /* set by its user: the endpoint is acking */
+    bool is_proven; /* set by its user: the endpoint is answering */
 
     struct feed_lane *lane;    /* where it is fetching or waiting */
     struct feed_lane *offered; /* the lane that has called it, until it has answered */
@@ -36,6 +37,7 @@ struct feed {
 
     char *other_owner; /* who last stood in the way, and since when */
     micros other_owner_since;
+    struct halt inherited; /* from the last owner: a rate limit or a Retry-After */
 
     struct feed *prev, *next;
 };

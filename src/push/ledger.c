@@ -101,6 +101,13 @@ void ledger_launch(struct ledger *ledger, struct parcel *parcel)
     DL_APPEND(ledger->in_flight, parcel);
 }
 
+void ledger_unload(struct ledger *ledger, struct parcel *parcel)
+{
+    ledger->bytes -= parcel->size;
+    ledger->budget->used -= parcel->size;
+    parcel->size = 0;
+}
+
 void ledger_close(struct ledger *ledger, struct parcel *parcel, enum settle_action action,
                   micros delay, const char *why)
 {
@@ -109,8 +116,7 @@ void ledger_close(struct ledger *ledger, struct parcel *parcel, enum settle_acti
     settlement_add(&ledger->pending, action, parcel->claim, delay, why);
     if (parcel->endpoint)
         DL_DELETE(ledger->in_flight, parcel);
-    ledger->bytes -= parcel->size;
-    ledger->budget->used -= parcel->size;
+    ledger_unload(ledger, parcel);
     request_clear(&parcel->request);
     buffer_clear(&parcel->secrets);
     free(parcel);

@@ -36,6 +36,9 @@ void ledger_admit(struct ledger *ledger, const struct parcel *parcel);
 /* Takes a parcel whose POST is starting. */
 void ledger_launch(struct ledger *ledger, struct parcel *parcel);
 
+/* Stops counting the bytes of a parcel whose body has been written and freed. */
+void ledger_unload(struct ledger *ledger, struct parcel *parcel);
+
 /* Ends a parcel's lease and frees it. One from the stock must be out of its list. */
 void ledger_close(struct ledger *ledger, struct parcel *parcel, enum settle_action action,
                   micros delay, const char *why);

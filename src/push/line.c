@@ -35,7 +35,8 @@ struct line {
 
     struct request request;
     struct buffer first_record; /* the head, and as much of the body as fits beside it */
-    size_t head_size, written;
+    size_t head_size, size, written;
+    bool is_unloaded;
     struct reply reply;
 };
 
@@ -66,7 +67,7 @@ static void finish(struct line *line, const struct outcome *outcome)
 
 static size_t unwritten(const struct line *line)
 {
-    return line->head_size + line->request.body.size - line->written;
+    return line->size - line->written;
 }
 
 /* A final status counts, whatever became of the rest. Without one, the outcome is `otherwise`. */
@@ -78,6 +79,18 @@ static void end_exchange(struct line *line, enum outcome_kind otherwise)
     struct outcome outcome =
         line->reply.status ? reply_outcome(&line->reply) : outcome_failure(otherwise, NULL);
     finish(line, &outcome);
+}
+
+/* An endpoint that hangs should not keep memory from the others. */
+static void unload(struct line *line)
+{
+    struct request *request = &line->request;
+    if (!request->on_unloaded || line->size <= TLS_RECORD_SIZE)
+        return;
+    line->is_unloaded = true;
+    buffer_clear(&request->body);
+    buffer_clear(&line->first_record);
+    request->on_unloaded(request->arg);
 }
 
 /* A write that fails is left for a read to explain: the endpoint may have answered early. */
@@ -97,6 +110,7 @@ static void write_request(struct line *line)
             return;
         line->written += size;
     }
+    unload(line);
 }
 
 static void start_sending(struct line *line)
@@ -112,7 +126,9 @@ static void start_sending(struct line *line)
                MIN(body->size, TLS_RECORD_SIZE - MIN(first->size, TLS_RECORD_SIZE)));
 
     line->state = LINE_SENDING;
+    line->size = line->head_size + body->size;
     line->written = 0;
+    line->is_unloaded = false;
     reply_reset(&line->reply, line->request.reply);
     write_request(line);
 }
@@ -126,11 +142,12 @@ static void redial(struct line *line)
 
 static void on_closed(struct line *line, bool is_orderly)
 {
-    if (line->is_reused && line->reply.size == 0 && is_orderly &&
-        failure_preceded_request(event_get_fd(line->readable), line->written))
+    bool bounced = line->is_reused && line->reply.size == 0 && is_orderly &&
+                   failure_preceded_request(event_get_fd(line->readable), line->written);
+    if (bounced && !line->is_unloaded)
         redial(line);
     else
-        end_exchange(line, OUTCOME_RESET);
+        end_exchange(line, bounced ? OUTCOME_NOT_SENT : OUTCOME_RESET);
 }
 
 /* Bytes or a close with no request out would be taken for the next one's reply. */
@@ -238,6 +255,11 @@ void line_free(struct line *line)
 bool line_is_connected(const struct line *line)
 {
     return line->readable != NULL;
+}
+
+bool line_has_sent(const struct line *line)
+{
+    return line->state == LINE_SENDING;
 }
 
 void line_post(struct line *line, struct request *request, micros timeout)

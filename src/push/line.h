@@ -15,5 +15,8 @@ void line_free(struct line *line);
 
 bool line_is_connected(const struct line *line);
 
+/* Whether the endpoint may have its request. */
+bool line_has_sent(const struct line *line);
+
 /* For an idle line. Takes *request and clears it. */
 void line_post(struct line *line, struct request *request, micros timeout);

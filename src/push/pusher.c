@@ -20,6 +20,7 @@
 #define MOST_AHEAD 512
 
 #define WAIT_AFTER_NOT_SENT (5 * MILLISECOND)
+#define WAIT_TO_RESIGN_AGAIN (250 * MILLISECOND)
 
 /* Only a change of settings could help a message that cannot be sent. */
 #define WAIT_AFTER_REFUSAL DAY
@@ -41,15 +42,9 @@ struct pusher {
     enum window_preference preference; /* that the stock was fetched by */
     micros rest_until;
     micros launched_at;
-    micros acked_at; /* of the latest outcome, if the endpoint took it well, else 0 */
+    micros answered_at; /* of the latest outcome, if it was a reply, else 0 */
     double recently_sent;
     micros counted_at;
-};
-
-/* Why sending stopped, and when it may go on without further news. */
-struct halt {
-    Limit limit;
-    micros until;
 };
 
 static const struct resource *resource_of(const struct pusher *pusher)
@@ -81,7 +76,7 @@ static void conclude(struct pusher *pusher, struct parcel *parcel, const struct 
         policy_verdict(settings, outcome->status, outcome->kind == OUTCOME_TIMED_OUT);
     enum window_outcome health = endpoint_health(outcome, verdict);
     window_finish(&parcel->endpoint->window, parcel->ticket, health, outcome->retry_after, now);
-    pusher->acked_at = health == WINDOW_SUCCESS ? now : 0;
+    pusher->answered_at = outcome->kind == OUTCOME_REPLIED ? now : 0;
     reporter_note_attempt(&pusher->reporter, settings, parcel, outcome, verdict, now);
     if (outcome->status == 401 && pusher->signer && parcel->endpoint == pusher->endpoint)
         signer_note_rejection(pusher->signer, parcel->sent_at, now);
@@ -100,6 +95,12 @@ static void on_outcome(void *arg, const struct outcome *outcome)
     struct pusher *pusher = parcel->endpoint->pusher;
     conclude(pusher, parcel, outcome);
     timer_soon(pusher->pump);
+}
+
+static void on_unloaded(void *arg)
+{
+    struct parcel *parcel = arg;
+    ledger_unload(&parcel->endpoint->pusher->ledger, parcel);
 }
 
 static void on_room(void *arg)
@@ -121,6 +122,8 @@ static void launch(struct pusher *pusher, const Subscription *settings, struct p
     ledger_launch(&pusher->ledger, parcel);
     if (pusher->signer)
         signer_sign(pusher->signer, parcel->message_id, &parcel->request, &parcel->secrets);
+    parcel->request.on_unloaded = on_unloaded;
+    parcel->request.arg = parcel;
     channel_post(endpoint->channel, &parcel->request, settings->ack_deadline_seconds * SECOND,
                  on_outcome, parcel);
 }
@@ -187,6 +190,15 @@ static struct halt held_by_window(const struct endpoint *endpoint, micros now)
     return (struct halt){endpoint_limit(endpoint), window_wake_at(&endpoint->window, now)};
 }
 
+/* Those to endpoints that have been replaced count too: it may well be the same server. */
+static int count_in_flight(const struct pusher *pusher)
+{
+    int in_flight = 0;
+    for (const struct endpoint *each = pusher->endpoint; each; each = each->next)
+        in_flight += window_in_flight(&each->window);
+    return in_flight;
+}
+
 static struct halt send_stock(struct pusher *pusher, const Record *record)
 {
     const Subscription *settings = record->subscription;
@@ -200,6 +212,10 @@ static struct halt send_stock(struct pusher *pusher, const Record *record)
             return (struct halt){pusher->reporter.current.limited_by, MAX(now, pusher->rest_until)};
         if (now < pacer_ready_at(&pusher->pacer))
             return (struct halt){LIMIT__MAX_PER_SECOND, pacer_ready_at(&pusher->pacer)};
+        if (now < pusher->feed.inherited.until)
+            return pusher->feed.inherited;
+        if (endpoint->next && count_in_flight(pusher) >= max_in_flight(settings))
+            return (struct halt){LIMIT__MAX_IN_FLIGHT, NEVER};
         struct parcel *parcel = choose(pusher, now);
         if (!parcel)
             return held_by_window(endpoint, now);
@@ -238,8 +254,8 @@ static bool is_stuck(struct pusher *pusher, micros now)
 static bool is_proven(const struct pusher *pusher, micros now)
 {
     const struct parcel *oldest = pusher->ledger.in_flight;
-    return pusher->acked_at > 0 &&
-           (!oldest || now - MAX(pusher->acked_at, oldest->sent_at) < PARCEL_STALE);
+    return pusher->answered_at > 0 &&
+           (!oldest || now - MAX(pusher->answered_at, oldest->sent_at) < PARCEL_STALE);
 }
 
 /* Returns when to look again. */
@@ -271,17 +287,30 @@ static micros restock(struct pusher *pusher, struct halt halt, micros now)
     return NEVER;
 }
 
-static void report(struct pusher *pusher, struct halt halt)
+/* What the next owner must wait out, should there be one. */
+static struct halt rest_owed(const struct pusher *pusher, micros now)
 {
-    int in_flight = 0;
-    for (const struct endpoint *each = pusher->endpoint; each; each = each->next)
-        in_flight += window_in_flight(&each->window);
-    Limit limit = endpoint_limit(pusher->endpoint);
-    bool is_stopped = halt.limit != LIMIT__CREDENTIALS &&
-                      (limit == LIMIT__ENDPOINT_DOWN || limit == LIMIT__RETRY_AFTER);
-    int window = is_stopped ? 1 : window_size(&pusher->endpoint->window); /* probes go singly */
-    reporter_note_state(&pusher->reporter, is_stopped ? limit : halt.limit, window, in_flight,
-                        halt.until);
+    struct halt rest = {LIMIT__MAX_PER_SECOND, pacer_ready_at(&pusher->pacer)};
+    if (pusher->endpoint && endpoint_limit(pusher->endpoint) == LIMIT__RETRY_AFTER) {
+        struct halt asked = held_by_window(pusher->endpoint, now);
+        if (asked.until != NEVER && asked.until > rest.until)
+            rest = asked;
+    }
+    return rest.until > pusher->feed.inherited.until ? rest : pusher->feed.inherited;
+}
+
+static void report(struct pusher *pusher, struct halt halt, micros now)
+{
+    int window = 0;
+    if (pusher->endpoint) {
+        Limit limit = endpoint_limit(pusher->endpoint);
+        bool is_stopped = halt.limit != LIMIT__CREDENTIALS &&
+                          (limit == LIMIT__ENDPOINT_DOWN || limit == LIMIT__RETRY_AFTER);
+        window = is_stopped ? 1 : window_size(&pusher->endpoint->window); /* probes go singly */
+        halt.limit = is_stopped ? limit : halt.limit;
+    }
+    pusher->reporter.rest = rest_owed(pusher, now);
+    reporter_note_state(&pusher->reporter, halt, window, count_in_flight(pusher));
 }
 
 static void drop_old_endpoints(struct pusher *pusher)
@@ -300,6 +329,7 @@ static void take_settings(struct pusher *pusher, const Record *record)
 {
     const Subscription *settings = record->subscription;
     feed_empty(&pusher->feed);
+    pusher->feed.inherited.until = 0;
     pacer_set_rate(&pusher->pacer, settings->delivery ? settings->delivery->max_per_second : 0);
     if (pusher->endpoint)
         window_set_cap(&pusher->endpoint->window, max_in_flight(settings));
@@ -330,12 +360,19 @@ static void wind_down(struct pusher *pusher, bool is_gone)
     if (pusher->feed.is_fetching || pusher->reporter.is_writing ||
         !ledger_is_settled(&pusher->ledger))
         return;
-    if (pusher->has_resigned || is_gone) {
+
+    /* While this gateway lives, nobody else can take what Redis has not heard it give up. */
+    bool must_repeat =
+        pusher->reporter.has_failed && !fleet_is_retired(pusher->commons->queue->fleet);
+    if (is_gone || (pusher->has_resigned && !must_repeat)) {
         pusher->commons->finished(pusher->commons, pusher->subscription);
-        return;
+    } else if (pusher->has_resigned) {
+        pusher->has_resigned = false;
+        timer_set(pusher->pump, WAIT_TO_RESIGN_AGAIN);
+    } else {
+        pusher->has_resigned = true;
+        reporter_resign(&pusher->reporter);
     }
-    pusher->has_resigned = true;
-    reporter_resign(&pusher->reporter);
 }
 
 static void pump(void *arg)
@@ -377,10 +414,10 @@ static void pump(void *arg)
         wake_at = MIN(MIN(stale_at, fetch_at), halt.until);
     }
     feed_pass_turn(&pusher->feed);
-    if (pusher->endpoint) {
+    if (pusher->endpoint)
         drop_old_endpoints(pusher);
-        report(pusher, halt);
-    }
+    if (pusher->feed.has_had_work)
+        report(pusher, halt, now);
     timer_set(pusher->pump, wake_at == NEVER ? NEVER : wake_at - clock_now());
 }
 
@@ -416,12 +453,13 @@ void pusher_abort(struct pusher *pusher)
     const struct resource *resource = resource_of(pusher);
     bool is_final =
         resource && policy_verdict(resource->record->subscription, 0, true) != VERDICT_RETRY;
-    struct outcome outcome =
-        outcome_failure(is_final ? OUTCOME_TIMED_OUT : OUTCOME_NOT_SENT, "the gateway shut down");
-    if (pusher->ledger.in_flight)
+    for (struct parcel *parcel; (parcel = pusher->ledger.in_flight);) {
+        bool counts = is_final && channel_has_sent(parcel->endpoint->channel, parcel);
+        struct outcome outcome =
+            outcome_failure(counts ? OUTCOME_TIMED_OUT : OUTCOME_NOT_SENT, "the gateway shut down");
+        conclude(pusher, parcel, &outcome);
         timer_soon(pusher->pump);
-    while (pusher->ledger.in_flight)
-        conclude(pusher, pusher->ledger.in_flight, &outcome);
+    }
 
     for (struct endpoint *endpoint; (endpoint = pusher->endpoint);) {
         pusher->endpoint = endpoint->next;

@@ -29,16 +29,19 @@ static void on_written(void *arg, const struct error *err)
 {
     struct reporter *reporter = arg;
     reporter->is_writing = false;
+    reporter->has_failed = err;
     if (err)
         reporter->written = (Report)REPORT__INIT;
     timer_soon(reporter->progress);
 }
 
-static void write_out(struct reporter *reporter, const Report *report)
+static void write_out(struct reporter *reporter, Report *report, bool resigns)
 {
+    report->rest = MAX(reporter->rest.until - clock_now(), 0);
+    report->rest_reason = reporter->rest.limit;
     reporter->is_writing = true;
-    history_write(reporter->queue, reporter->subscription, &reporter->history, report, on_written,
-                  reporter);
+    history_write(reporter->queue, reporter->subscription, &reporter->history, report, resigns,
+                  on_written, reporter);
 }
 
 static void on_timer(void *arg)
@@ -56,7 +59,7 @@ static void on_timer(void *arg)
             report.obstacle = reporter->obstacle;
         if (report.next_attempt > 0)
             report.next_attempt += clock_wall() - clock_now();
-        write_out(reporter, &report);
+        write_out(reporter, &report, false);
     }
 }
 
@@ -146,16 +149,15 @@ void reporter_note_attempt(struct reporter *reporter, const Subscription *subscr
         record(reporter, parcel, outcome, verdict, now);
 }
 
-void reporter_note_state(struct reporter *reporter, Limit limit, int window, int in_flight,
-                         micros next_attempt)
+void reporter_note_state(struct reporter *reporter, struct halt halt, int window, int in_flight)
 {
     Report *report = &reporter->current;
     const Report *written = &reporter->written;
-    report->limited_by = limit;
+    report->limited_by = halt.limit;
     report->window = window;
     report->in_flight = in_flight;
-    report->next_attempt = next_attempt == NEVER ? 0 : next_attempt;
-    if (limit != written->limited_by || window != written->window ||
+    report->next_attempt = halt.until == NEVER ? 0 : halt.until;
+    if (halt.limit != written->limited_by || window != written->window ||
         in_flight != written->in_flight || report->next_attempt != written->next_attempt ||
         report->failures_in_a_row != written->failures_in_a_row)
         plan(reporter);
@@ -176,5 +178,7 @@ void reporter_resign(struct reporter *reporter)
     timer_set(reporter->timer, NEVER);
     reporter->is_planned = false;
     reporter->written = reporter->current = (Report)REPORT__INIT;
-    write_out(reporter, NULL);
+    Report last = REPORT__INIT;
+    last.limited_by = LIMIT__NOTHING_TO_SEND;
+    write_out(reporter, &last, true);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/policy.h"
+#include "push/halt.h"
 #include "push/outcome.h"
 #include "push/parcel.h"
 #include "queue/history.h"
@@ -15,7 +16,8 @@ struct reporter {
 
     Report current, written;
     struct history history;
-    bool is_planned, is_writing;
+    bool is_planned, is_writing, has_failed;
+    struct halt rest; /* set by its user: what a next owner would have to wait out */
 
     char *obstacle; /* the latest, or NULL */
     bool has_new_obstacle;
@@ -34,9 +36,7 @@ void reporter_note_attempt(struct reporter *reporter, const Subscription *subscr
                            const struct parcel *parcel, const struct outcome *outcome,
                            enum verdict verdict, micros now);
 
-/* `next_attempt` is on clock_now(), or NEVER. */
-void reporter_note_state(struct reporter *reporter, Limit limit, int window, int in_flight,
-                         micros next_attempt);
+void reporter_note_state(struct reporter *reporter, struct halt halt, int window, int in_flight);
 
 /* Copies why the limit is LIMIT__CREDENTIALS. */
 void reporter_note_obstacle(struct reporter *reporter, const char *obstacle);

@@ -11,6 +11,10 @@ struct request {
     struct buffer headers; /* lines, each ended by a NUL; "Name:" alone omits one */
     struct buffer body;
     struct buffer *reply; /* borrowed: gets the reply's body, unless NULL */
+
+    /* Unless NULL, a large body is freed once it is written, and this is then called. */
+    void (*on_unloaded)(void *arg);
+    void *arg;
 };
 
 /* Replaces any header whose name matches. Both have passed the checks of header.h. */

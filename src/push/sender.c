@@ -292,3 +292,10 @@ void channel_post(struct channel *channel, struct request *request, micros timeo
     slot->arg = arg;
     line_post(slot->line, request, timeout);
 }
+
+bool channel_has_sent(const struct channel *channel, const void *arg)
+{
+    const struct slot *slot;
+    DL_SEARCH_SCALAR(channel->busy, slot, arg, arg);
+    return slot && line_has_sent(slot->line);
+}

@@ -51,3 +51,6 @@ void channel_wait_for_room(struct channel *channel, channel_room_fn *room, void 
 /* Takes *request and clears it. With no room, the outcome is OUTCOME_NOT_SENT. */
 void channel_post(struct channel *channel, struct request *request, micros timeout,
                   channel_done_fn *done, void *arg);
+
+/* Whether the endpoint may have the POST in flight that was given `arg`. */
+bool channel_has_sent(const struct channel *channel, const void *arg);

@@ -14,6 +14,7 @@ struct visit {
     struct queue *queue;
     uint64_t id;
     micros last_used;
+    int64_t backlog;
     char *expired_name;
     void (*done)(void *arg);
     void *arg;
@@ -32,7 +33,7 @@ static bool has_expired(const Record *record, micros last_used, micros now)
         return now >= timestamp_micros(record->snapshot->expire_time);
     const ExpirationPolicy *policy = record->subscription->expiration_policy;
     micros ttl = policy ? duration_micros(policy->ttl) : 0;
-    return ttl > 0 && now - MAX(last_used, record->updated) > ttl;
+    return ttl > 0 && !record->paused && now - MAX(last_used, record->updated) > ttl;
 }
 
 static bool plan_expiry(void *arg, struct edit *edit, struct error *err)
@@ -52,7 +53,8 @@ static void on_expired(void *arg, UNUSED int64_t moved, const struct error *err)
     struct visit *visit = arg;
     const struct queue_observer *observer = &visit->queue->observer;
     if (!err && visit->expired_name) {
-        log_info("resource expired", LOG_TEXT("name", visit->expired_name));
+        log_warning("resource expired", LOG_TEXT("name", visit->expired_name),
+                    LOG_NUMBER("messages_dropped", visit->backlog));
         observer->expired(observer->arg, visit->expired_name);
     }
     leave(visit);
@@ -104,6 +106,7 @@ static void on_tended(void *arg, const struct lease *lease, const struct error *
     if (lease->backlog > 0)
         queue_stir(queue, visit->id); /* the safety net for a lost hint */
     visit->last_used = lease->last_used;
+    visit->backlog = lease->backlog;
 
     const Record *record = subscription->record;
     if (lease->count > 0 && record->subscription->dead_letter_policy)

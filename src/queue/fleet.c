@@ -126,6 +126,11 @@ void fleet_retire(struct fleet *fleet)
     queue_stir_all(fleet->queue);
 }
 
+bool fleet_is_retired(const struct fleet *fleet)
+{
+    return fleet->retired;
+}
+
 const char *fleet_name(const struct fleet *fleet)
 {
     return fleet->name;

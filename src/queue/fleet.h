@@ -16,6 +16,7 @@ void fleet_beat(struct fleet *fleet);
 
 /* Stays alive, but takes no share any more. */
 void fleet_retire(struct fleet *fleet);
+bool fleet_is_retired(const struct fleet *fleet);
 
 /* This worker's name, unique in the fleet. */
 const char *fleet_name(const struct fleet *fleet);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "model/wire.h"
 #include "queue/janitor.h"
 #include "queue/script.h"
 #include "queue/settle.h"
@@ -100,6 +101,24 @@ static void log_expired(const struct taking *taking, int64_t count)
                     LOG_NUMBER("count", count));
 }
 
+/* A change of settings since the report ends the rest, as it would have for the last owner. */
+static void inherit_rest(struct taking *taking, const redisReply *stored, micros reported_at)
+{
+    const struct resource *subscription =
+        catalog_get(taking->queue->catalog, taking->request.subscription, NULL);
+    if (!subscription || reported_at <= subscription->record->updated)
+        return;
+    struct arena arena = {0};
+    struct error ignored;
+    const Report *report =
+        wire_unpack_stored(&report__descriptor, stored->str, stored->len, &arena, &ignored);
+    if (report) {
+        taking->lease.rest = MAX(reported_at + report->rest - taking->lease.now, 0);
+        taking->lease.rest_reason = report->rest_reason;
+    }
+    arena_clear(&arena);
+}
+
 static void on_leased(void *arg, const redisReply *reply, const struct error *err)
 {
     struct taking *taking = arg;
@@ -115,6 +134,7 @@ static void on_leased(void *arg, const redisReply *reply, const struct error *er
     lease->backlog = reply_number(reply, 5);
     lease->last_used = reply_number(reply, 6);
     lease->now = reply_number(reply, 7);
+    inherit_rest(taking, reply_item(reply, 8), reply_number(reply, 9));
     fetch_messages(taking->queue, taking->slot, reply_packed(reply, 1), taking->token, finish,
                    taking);
 }

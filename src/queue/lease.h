@@ -35,6 +35,8 @@ struct lease {
     micros more_in;
 
     const char *other_owner; /* if the push lease was refused for that reason, else NULL */
+    micros rest;             /* that the last owner left for a new one to wait out, or 0 */
+    Limit rest_reason;
     int64_t backlog;
     micros now, last_used; /* on Redis's clock */
 };

@@ -16,6 +16,10 @@
 #define STAGED_FOR_MS 60000
 #define NO_LIMIT (-1)
 
+/* A script writes a record for each batch and subscription. Past these many, the messages are
+ * stored in several, so that a wide topic does not hold Redis. */
+#define SLICE_RECORDS 2000
+
 struct store {
     struct queue *queue;
     struct publication *list;
@@ -52,29 +56,69 @@ static bool check_delays(const struct publication *publication, const struct slo
     return true;
 }
 
+/* No wait would let in a publish that is larger than the whole limit. */
+static bool check_fits(const struct publication *publication, const Topic *topic, struct error *err)
+{
+    int64_t limit = topic->delivery ? topic->delivery->max_backlog_bytes : 0, size = 0;
+    for (size_t i = 0; limit > 0 && i < publication->count; i++)
+        size += (int64_t)batching_size(publication->messages[i]);
+    return size <= limit ||
+           error_set(
+               err, STATUS_INVALID_ARGUMENT,
+               "The messages are larger than the topic's delivery.max_backlog_bytes of %" PRId64
+               ".",
+               limit);
+}
+
+/* A client's publication may be refused alone, before any of it is stored. */
+static bool is_refused(struct publication *publication, const struct resource *target)
+{
+    if (!publication->origins && publication->stored == 0 &&
+        publication->refusal.status == STATUS_OK)
+        return !check_delays(publication, target->slot, &publication->refusal) ||
+               !check_fits(publication, target->record->topic, &publication->refusal);
+    return publication->refusal.status != STATUS_OK;
+}
+
+static size_t batches_per_slice(const struct resource *target)
+{
+    size_t members = 0;
+    const struct resource *member;
+    if (target->record->topic)
+        DL_COUNT(target->slot->members, member, members);
+    return howmany(SLICE_RECORDS, MAX(members, 1));
+}
+
+static void gather_message(struct store *store, const struct resource *target,
+                           struct publication *from, size_t index)
+{
+    from->ids[index] = 0;
+    if (store->origins && target->record->topic && !slot_keeps(target->slot, from->messages[index]))
+        return;
+    if (store->origins)
+        store->origins[store->count] = from->origins[index];
+    store->messages[store->count] = from->messages[index];
+    store->ids[store->count++] = &from->ids[index];
+}
+
+/* Takes the next slice of what is not stored yet. */
 static void gather_messages(struct store *store, const struct resource *target)
 {
-    size_t most = 0;
+    size_t most = 0, bytes = 0, batches = batches_per_slice(target);
     for (struct publication *each = store->list; each; each = each->next)
         most += each->count;
+    most = MIN(most, batches * BATCH_MESSAGES);
     store->messages = ARENA_ARRAY(&store->arena, PubsubMessage *, most);
     store->origins = store->list->origins ? ARENA_ARRAY(&store->arena, Origin *, most) : NULL;
     store->ids = ARENA_ARRAY(&store->arena, uint64_t *, most);
     store->count = 0;
 
     for (struct publication *each = store->list; each; each = each->next) {
-        each->refusal.status = STATUS_OK;
-        if (!store->origins && !check_delays(each, target->slot, &each->refusal))
-            continue;
-        for (size_t i = 0; i < each->count; i++) {
-            each->ids[i] = 0;
-            if (store->origins && target->record->topic &&
-                !slot_keeps(target->slot, each->messages[i]))
-                continue;
-            if (store->origins)
-                store->origins[store->count] = each->origins[i];
-            store->messages[store->count] = each->messages[i];
-            store->ids[store->count++] = &each->ids[i];
+        each->gathered = is_refused(each, target) ? each->count : each->stored;
+        for (; each->gathered < each->count && store->count < most && bytes < batches * BATCH_BYTES;
+             each->gathered++) {
+            gather_message(store, target, each, each->gathered);
+            bytes += batching_size(each->messages[each->gathered]);
         }
     }
 }
@@ -187,8 +231,8 @@ static void explain_refusal(const struct store *store, const redisReply *reply, 
                   topic, store->limit);
     else if (reply_is(reply, "over_share"))
         error_set(err, STATUS_RESOURCE_EXHAUSTED,
-                  "The backlog of %s has taken its share of Redis's memory. Try again when it has "
-                  "drained.",
+                  "The backlog and idempotency keys of %s have taken its share of Redis's memory. "
+                  "Try again later.",
                   topic);
     else if (store->redis_is_full)
         error_set(err, STATUS_RESOURCE_EXHAUSTED,
@@ -207,20 +251,39 @@ static void hand_out_ids(const struct store *store, const redisReply *reply)
         *store->ids[reply_number(duplicates, i)] = (uint64_t)reply_number(duplicates, i + 1);
 }
 
+/* Returns true if there is more to store. */
+static bool note_stored(struct store *store)
+{
+    bool more = false;
+    for (struct publication *each = store->list; each; each = each->next) {
+        each->stored = each->gathered;
+        more |= each->stored < each->count;
+    }
+    return more;
+}
+
 static void on_stored(void *arg, const redisReply *reply, const struct error *err)
 {
     struct store *store = arg;
     struct error refusal;
-    if (!err && reply_is(reply, "ok")) {
-        hand_out_ids(store, reply);
-    } else if (!err) {
+    if (!err && !reply_is(reply, "ok")) {
         explain_refusal(store, reply, &refusal);
         err = &refusal;
+    } else if (!err) {
+        hand_out_ids(store, reply);
+        if (note_stored(store)) {
+            script_run(store->queue, REDIS_LANE_PUBLISH, build, on_stored, store);
+            return;
+        }
     }
 
     struct publication *each, *next;
-    DL_FOREACH_SAFE(store->list, each, next)
-        each->done(each->arg, each->refusal.status != STATUS_OK ? &each->refusal : err);
+    DL_FOREACH_SAFE(store->list, each, next) {
+        if (each->refusal.status != STATUS_OK)
+            each->done(each->arg, &each->refusal);
+        else
+            each->done(each->arg, each->stored < each->count ? err : NULL);
+    }
     store->done(store->arg);
     arena_clear(&store->arena);
     free(store);

@@ -1,5 +1,5 @@
-/* publication.h - messages on their way into Redis, and the one atomic write that stores several
- * publications together. */
+/* publication.h - messages on their way into Redis, and the write that stores several publications
+ * together. It is one atomic step, unless the topic has many subscriptions. */
 #pragma once
 
 #include "queue/queue.h"
@@ -22,7 +22,9 @@ struct publication {
     queue_done_fn *done;
     void *arg;
 
+    /* Zeroed at first. */
     struct error refusal; /* of this one alone */
+    size_t gathered, stored;
     struct publication *prev, *next;
 };
 

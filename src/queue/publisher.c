@@ -10,7 +10,6 @@
 /* What publications may add up to and still share a write. One alone may be larger. */
 #define GROUP_MESSAGES 1000
 #define GROUP_BYTES MIB
-#define GROUP_DELIVERIES 32000
 
 struct line {
     struct publisher *publisher;
@@ -28,37 +27,25 @@ struct publisher {
     struct timer *end_of_turn;
 };
 
-struct size {
-    size_t messages, bytes;
-};
-
-/* A script's work grows with the fan-out, and a group that passes a limit is refused whole. */
-static struct size group_limit(const struct line *line)
+/* A group that would pass the topic's limit is refused whole, so it is kept well below that. */
+static size_t group_bytes(const struct line *line)
 {
-    struct size limit = {GROUP_MESSAGES, GROUP_BYTES};
     const struct resource *target =
         catalog_find(line->publisher->queue->catalog, line->target, NULL);
     const Topic *topic = target ? target->record->topic : NULL;
-    if (!topic)
-        return limit;
-    size_t members;
-    const struct resource *member;
-    DL_COUNT(target->slot->members, member, members);
-    limit.messages = MIN(limit.messages, MAX(GROUP_DELIVERIES / (members + 1), BATCH_MESSAGES));
-    if (topic->delivery && topic->delivery->max_backlog_bytes > 0)
-        limit.bytes = MIN(limit.bytes, (size_t)topic->delivery->max_backlog_bytes / 8);
-    return limit;
+    int64_t limit = topic && topic->delivery ? topic->delivery->max_backlog_bytes : 0;
+    return limit > 0 ? MIN(GROUP_BYTES, (size_t)limit / 8) : GROUP_BYTES;
 }
 
 static struct publication *take_group(struct line *line)
 {
-    struct size limit = line->waiting->next ? group_limit(line) : (struct size){0}, total = {0};
+    size_t most_bytes = group_bytes(line), messages = 0, bytes = 0;
     struct publication *group = NULL, *next;
     while ((next = line->waiting)) {
-        total.messages += next->count;
+        messages += next->count;
         for (size_t i = 0; i < next->count; i++)
-            total.bytes += batching_size(next->messages[i]);
-        if (group && (total.messages > limit.messages || total.bytes > limit.bytes))
+            bytes += batching_size(next->messages[i]);
+        if (group && (messages > GROUP_MESSAGES || bytes > most_bytes))
             break;
         DL_DELETE(line->waiting, next);
         DL_APPEND(group, next);
@@ -105,7 +92,6 @@ void publisher_submit(struct publisher *publisher, struct publication *publicati
         publisher->new_lines = line;
         timer_soon(publisher->end_of_turn);
     }
-    publication->refusal.status = STATUS_OK;
     DL_APPEND(line->waiting, publication);
 }
 

@@ -69,14 +69,18 @@ test('the longest path wins, at a slash, and replies are as configured', async (
 
 test('headers give the ordering and idempotency keys', async (t) => {
   const keys = { ordering_key_header: 'X-Customer', idempotency_key_header: 'Idempotency-Key' };
-  const gateway = await startGateway(t, withRoutes({ open: true, ...keys }));
+  const gateway = await startGateway(
+    t,
+    withRoutes({ open: true, ...keys }, { open: true, path: '/other', ...keys }),
+  );
   const headers = { 'x-customer': 'c7', 'idempotency-key': 'order-1' };
 
   const first = await send(gateway, '/legacy', { headers });
   assert.equal((await send(gateway, '/legacy', { headers })).body, first.body);
+  assert.notEqual((await send(gateway, '/other', { headers })).body, first.body);
   await send(gateway, '/legacy');
   const orderingKeys = (await gateway.api.pull('billing')).map((each) => each.message.orderingKey);
-  assert.deepEqual(orderingKeys, ['c7', undefined]);
+  assert.deepEqual(orderingKeys, ['c7', 'c7', undefined]);
 });
 
 test('a sender proves itself by a password, an address or a token', async (t) => {
@@ -86,8 +90,14 @@ test('a sender proves itself by a password, an address or a token', async (t) =>
     { name: 'user:viewer@shop', token: viewer, roles: ['roles/pubsub.viewer'] },
   ];
   const login = { username: 'erp', password: 'p@ss:word' };
-  const routes = withRoutes({ basic_auth: [login], sources: ['127.0.0.2/32'] }, { path: '/other' });
+  const routes = withRoutes(
+    { basic_auth: [login] },
+    { path: '/near', sources: ['127.0.0.2/32'] },
+    { path: '/both', basic_auth: [login], sources: ['127.0.0.2'] },
+    { path: '/other' },
+  );
   const gateway = await startGateway(t, { ...routes, auth: { principals } });
+  const { output } = gateway.child;
   const bearer = (token) => ({ headers: { authorization: `Bearer ${token}` } });
   const status = async (...request) => (await send(gateway, ...request)).status;
 
@@ -95,19 +105,29 @@ test('a sender proves itself by a password, an address or a token', async (t) =>
   assert.equal(stranger.status, 401);
   assert.match(stranger.headers['www-authenticate'], /^Basic /);
   assert.equal(await status('/legacy', { auth: 'erp:wrong' }), 401);
-  assert.equal(await status('/legacy', { headers: { 'x-forwarded-for': '127.0.0.2' } }), 401);
+  assert.equal(await status('/near', { headers: { 'x-forwarded-for': '127.0.0.2' } }), 401);
+  assert.equal(await status('/both', { auth: 'erp:p@ss:word' }), 401);
+  assert.equal(await status('/both', { auth: 'erp:wrong', localAddress: '127.0.0.2' }), 401);
+  const fromPage = { headers: { origin: 'https://elsewhere.example' }, localAddress: '127.0.0.2' };
+  assert.equal(await status('/near', fromPage), 403);
   assert.equal(await status('/legacy', bearer(viewer)), 403);
   assert.equal(await status('/other', { auth: 'erp:p@ss:word', localAddress: '127.0.0.2' }), 401);
   assert.equal(await status('/v1/projects/test/topics', { auth: 'erp:p@ss:word' }), 401);
 
   assert.equal(await status('/legacy', { auth: 'erp:p@ss:word' }), 202);
-  assert.equal(await status('/legacy', { localAddress: '127.0.0.2' }), 202);
+  assert.equal(await status('/near', { localAddress: '127.0.0.2' }), 202);
+  assert.equal(await status('/both', { auth: 'erp:p@ss:word', localAddress: '127.0.0.2' }), 202);
   assert.equal(await status('/legacy', bearer(publisher)), 202);
   assert.equal(await status('/other', bearer(publisher)), 202);
 
   const path = '/v1/projects/test/subscriptions/billing:status';
   const { body } = await send(gateway, path, { method: 'GET', ...bearer(viewer) });
-  assert.equal(JSON.parse(body).backlog, '4');
+  assert.equal(JSON.parse(body).backlog, '5');
+
+  assert.equal(await status('/legacy/planted-secret'), 401);
+  await gateway.stop();
+  assert.match(output.join('\n'), /"resourceName":"\/legacy"/);
+  assert.doesNotMatch(output.join('\n'), /planted-secret/);
 });
 
 test('what could not be passed on is refused, and not stored', async (t) => {

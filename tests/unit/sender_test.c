@@ -200,7 +200,7 @@ static void deadline_holds(UNUSED void **state)
     RUN_UNTIL(puppet->closed == 1);
 
     assert_outcome(posting_post(posting_channel("https", "localhost", puppet->port), BRIEF),
-                   OUTCOME_TIMED_OUT, "timed out: no connection was made");
+                   OUTCOME_UNREACHABLE, "host unreachable: no connection was made in time");
 
     const char *unfinished = "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nso";
     assert_outcome(posting_post(posting_serve(&puppet, NULL, script_answer, unfinished), BRIEF),

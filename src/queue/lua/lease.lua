@@ -5,7 +5,8 @@
 --   ARGV[6]  for push, the caller's name, which must be the subscription's owner's; else ''
 --   ARGV[7]  the name of an owner that the caller knows to be dead, or ''
 -- Replies: {'ok', leases, delay until more can be leased, delay until the next chore, messages
--- dropped by retention, backlog, when last used, now}, {'stale'}, {'owned', by whom}
+-- dropped by retention, backlog, when last used, now, and for a new owner the last one's report
+-- and its time}, {'stale'}, {'owned', by whom}
 --include base
 --include topic
 --include batches
@@ -150,10 +151,14 @@ local function take_deliveries()
 end
 
 if is_stale() then return { 'stale' } end
+local inherited = {}
 if owner ~= '' then
   local current = redis.call('HGET', sub_key, 'owner')
   if current and current ~= owner and current ~= dead_owner then return { 'owned', current } end
-  if current ~= owner then redis.call('HSET', sub_key, 'owner', owner) end
+  if current ~= owner then
+    redis.call('HSET', sub_key, 'owner', owner)
+    inherited = redis.call('HMGET', sub_key, 'report', 'reported_at')
+  end
 end
 
 local expired_before, behind, more = sub.expired, false, false
@@ -182,5 +187,6 @@ if sub.frozen == 0 then
 end
 return {
   'ok', table.concat(leases), delay_until(more_due), delay_until(chore_due),
-  sub.expired - expired_before, sub.messages, sub.used, now,
+  sub.expired - expired_before, sub.messages, sub.used, now, inherited[1] or '',
+  tonumber(inherited[2]) or 0,
 }

@@ -17,9 +17,16 @@
 local staged, limit, window, batch_count = ARGV[3], tonumber(ARGV[4]), ARGV[5], tonumber(ARGV[6])
 local first_subscription = 7 + batch_count
 
-local RECORD_OVERHEAD, SHARE_CHECK_STEP = 250, 65536
+local RECORD_OVERHEAD, ONCE_OVERHEAD, SHARE_CHECK_STEP = 250, 200, 65536
 
-local incoming, staged_keys, total_count, total_bytes = {}, {}, 0, 0
+-- Idempotency keys expire by themselves. Those set in this window and the last may not have yet.
+local once, save_once = open_numbers(topic_key, { 'once_since', 'once_new', 'once_old' })
+if once.once_new + once.once_old > 0 and now - once.once_since > window * 1000 then
+  once.once_old = now - once.once_since < 2 * window * 1000 and once.once_new or 0
+  once.once_since, once.once_new = once.once_since + window * 1000, 0
+end
+
+local incoming, staged_keys, total_count, total_bytes, total_keys = {}, {}, 0, 0, 0
 for i = 1, batch_count do
   local count, bytes, audience, keys, delays, digests =
     struct.unpack('<BI4Bc0Hc0Hc0Hc0', ARGV[6 + i])
@@ -29,14 +36,17 @@ for i = 1, batch_count do
   }
   staged_keys[i] = staged .. i
   total_count, total_bytes = total_count + count, total_bytes + bytes
+  total_keys = total_keys + #digests / 16
 end
 
 -- A topic may hold twice what Redis has free. So one topic stops at two thirds of the memory, and
 -- the fuller Redis gets, the smaller the backlogs that are refused.
 local function exceeds_share()
   local held = topic.bytes + RECORD_OVERHEAD * topic.records
+    + ONCE_OVERHEAD * (once.once_new + once.once_old)
   local new_records = batch_count * (#ARGV - first_subscription + 2)
-  local wanted = held + total_bytes + RECORD_OVERHEAD * new_records
+  local wanted = held + total_bytes + ONCE_OVERHEAD * total_keys
+    + RECORD_OVERHEAD * new_records
   if math.floor(held / SHARE_CHECK_STEP) == math.floor(wanted / SHARE_CHECK_STEP) then
     return false
   end
@@ -66,6 +76,8 @@ local function claim_once(digests, id)
     if earlier then return tonumber(earlier) end
   end
   for _, key in ipairs(digests) do redis.call('SET', key, decimal(id), 'PX', window) end
+  if once.once_new + once.once_old == 0 then once.once_since = now end
+  once.once_new = once.once_new + #digests
 end
 
 local function drop_duplicates(batch, position)
@@ -145,5 +157,6 @@ end
 
 flush()
 save_topic()
+save_once()
 wake(table.concat(sleepers))
 return { 'ok', first_id, duplicates }
