@@ -1,7 +1,9 @@
-// The functions and webhooks files of conf/examples, against the libraries that endpoints use.
+// The files of conf/examples, against the libraries and servers that endpoints use.
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import http from 'node:http';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -12,7 +14,10 @@ import { Webhook } from 'standardwebhooks';
 import { Callers } from './support/callers.js';
 import {
   Api,
+  Child,
+  defer,
   encodeMessage,
+  freePort,
   listen,
   repository,
   startEndpoint,
@@ -33,6 +38,52 @@ async function serveFunction(t, type, name, handler) {
   functions[type](name, handler);
   return `http://127.0.0.1:${await listen(t, getTestServer(name))}/`;
 }
+
+/** Takes one request at a time, and writes each to its journal. */
+const PHP_SERVICE = `<?php
+if ($_SERVER['PHP_AUTH_PW'] !== 'service-password') exit(http_response_code(401));
+if (!is_numeric($_POST['item'])) exit(http_response_code(422));
+$line = "$_SERVER[REQUEST_METHOD] $_SERVER[REQUEST_URI] $_POST[item] $_SERVER[HTTP_X_REQUEST_ID]\\n";
+file_put_contents(__DIR__ . '/journal', $line, FILE_APPEND);
+`;
+
+async function startPhp(t) {
+  const [folder, port] = [temporaryFolder(t), await freePort()];
+  writeFileSync(join(folder, 'service.php'), PHP_SERVICE);
+  const php = new Child(['php', '-q', '-S', `127.0.0.1:${port}`, join(folder, 'service.php')]);
+  defer(t, () => php.end('SIGKILL'));
+  await until(() => php.output.some((line) => line.includes('started')));
+  const journal = () => readFileSync(join(folder, 'journal'), 'utf8').trimEnd().split('\n');
+  return { url: `http://127.0.0.1:${port}/api`, journal };
+}
+
+test('a single-threaded service gets a burst of 10,000 forms, each once', async (t) => {
+  const php = await startPhp(t);
+  const env = { ERP_URL: php.url, ERP_PASSWORD: 'service-password', SENDER_PASSWORD: 'sender' };
+  const api = new Api((await startExample(t, 'legacy.yaml', env)).api.origin, 'shop');
+  const agent = new http.Agent({ keepAlive: true, maxSockets: 100 });
+  t.after(() => agent.destroy());
+  const send = async (item) => {
+    const headers = { 'content-type': 'application/x-www-form-urlencoded', 'x-request-id': item };
+    const options = { method: 'POST', auth: 'shop:sender', headers, agent };
+    const request = http.request(`${api.origin}/erp/orders?source=web`, options);
+    const [response] = await once(request.end(`item=${item}`), 'response');
+    assert.equal(response.resume().statusCode, 202);
+  };
+
+  const items = Array.from({ length: 10_000 }, (_, item) => item);
+  await Promise.all([...items, 'junk'].map(send));
+  const expected = { acked: items.length, deadLettered: 1 };
+  const { recentFailures } = await api.untilStatus('erp', expected, { timeout: 60_000 });
+
+  assert.deepEqual(
+    recentFailures.map(({ status }) => status),
+    [422],
+  );
+  const lines = items.map((item) => `POST /api/orders?source=web ${item} ${item}`);
+  assert.deepEqual(php.journal().sort(), lines.sort());
+  assert.equal((await api.receive('dead-letters', 1))[0].text, 'item=junk');
+});
 
 describe('recipes', { concurrency: true }, () => {
   test('functions get each message of a burst once, through an 8 s cold start', async (t) => {
