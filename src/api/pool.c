@@ -236,6 +236,7 @@ void pool_close_all(struct api *api)
 
 void pool_free_all(struct api *api)
 {
-    while (api->pools)
-        pool_free(api->pools);
+    struct pool *pool, *next;
+    HASH_ITER(hh, api->pools, pool, next)
+        pool_free(pool);
 }

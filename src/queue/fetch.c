@@ -110,7 +110,7 @@ static void on_batches(void *arg, Batch **batches, const struct error *err)
 void fetch_messages(struct queue *queue, uint64_t slot, struct unpacker parts, uint64_t token,
                     fetch_done_fn *done, void *arg)
 {
-    if (parts.at == parts.end) {
+    if (parts.at >= parts.end) {
         done(arg, NULL, 0, NULL);
         return;
     }

@@ -80,10 +80,19 @@ void resources_remove(struct resources *all, struct resource *resource)
 
 void resources_clear(struct resources *all)
 {
-    struct resource *resource, *next;
-    HASH_ITER(by_name, all->by_name, resource, next) {
-        resources_remove(all, resource);
+    struct resource *resource = all->by_name;
+    struct slot *slot = all->slots;
+    HASH_CLEAR(by_name, all->by_name);
+    HASH_CLEAR(by_id, all->by_id);
+    HASH_CLEAR(hh, all->slots);
+    all->jobs = NULL;
+    for (struct resource *next; resource; resource = next) {
+        next = resource->by_name.next;
         resource_free(resource);
+    }
+    for (struct slot *next; slot; slot = next) {
+        next = slot->hh.next;
+        free(slot);
     }
 }
 

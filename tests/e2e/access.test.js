@@ -270,6 +270,8 @@ test('--emulator takes any Host and plain HTTP, and leaves no data', onlyIsolate
   defer(t, () => child.end('SIGKILL'));
   const started = await until(() => child.output.find((line) => line.includes('"listening"')));
   assert.match(child.output.join('\n'), /running as an emulator/);
+  await until(() => child.output.some((line) => line.includes('Server started')));
+  assert.equal((await fetch(`http://127.0.0.1:${JSON.parse(started).port}/`)).status, 200);
   const callers = new Callers(t, JSON.parse(started), 'http');
   const call = async (route, body) =>
     (await callers.rest(undefined, route, body, { host: 'pubsub:8085' })).body;

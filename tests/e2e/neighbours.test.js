@@ -37,7 +37,7 @@ test('a publish to a wide topic is stored in several short scripts', async (t) =
 
   const received = await api.receive('wide-499', 1000);
   assert.deepEqual(
-    received.map(({ text, message }) => [text, message.messageId]),
+    received.map((each) => [each.text, each.message.messageId]),
     messages.map((data, index) => [data, ids[index]]),
   );
 });

@@ -74,7 +74,8 @@ test('a single-threaded service gets a burst of 10,000 forms, each once', async 
   const items = Array.from({ length: 10_000 }, (_, item) => item);
   await Promise.all([...items, 'junk'].map(send));
   const expected = { acked: items.length, deadLettered: 1 };
-  const { recentFailures } = await api.untilStatus('erp', expected, { timeout: 60_000 });
+  await api.untilStatus('erp', expected, { timeout: 60_000 });
+  const recentFailures = await until(async () => (await api.status('erp')).recentFailures);
 
   assert.deepEqual(
     recentFailures.map(({ status }) => status),

@@ -1,0 +1,30 @@
+/* pusher_state.h - a pusher's insides, for pusher.c and its two halves: sending.c and restock.c. */
+#pragma once
+
+#include "push/endpoint.h"
+#include "push/pacer.h"
+#include "push/pusher.h"
+#include "push/reporter.h"
+#include "queue/catalog.h"
+
+struct pusher {
+    struct push_commons *commons;
+    uint64_t subscription;
+    struct timer *pump;
+
+    struct ledger ledger;
+    struct feed feed;
+    struct reporter reporter;
+    struct pacer pacer;
+    struct endpoint *endpoint; /* NULL until there is something to send */
+    struct signer *signer;     /* NULL without credentials */
+
+    bool was_stirred, is_mine, has_resigned, has_new_credentials, lacks_credentials;
+    micros settings_updated;
+    enum window_preference preference; /* that the stock was fetched by */
+    micros rest_until;
+    micros launched_at;
+    micros answered_at; /* of the latest outcome, if it was a reply, else 0 */
+    double recently_sent;
+    micros counted_at;
+};
