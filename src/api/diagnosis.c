@@ -121,6 +121,10 @@ static void advise_on_failures(struct buffer *out, const Subscription *settings,
     else if (strstr(last->error, "certificate"))
         buffer_add_text(out, "The endpoint's certificate is not trusted. Renew it, or add its "
                              "authority to egress.ca_file.");
+    else if (strstr(last->error, "reset") && settings->delivery &&
+             settings->delivery->n_credentials > 0)
+        buffer_add_text(out, "The endpoint closes every connection without a reply. If it is sent "
+                             "a client certificate, check that it trusts that one.");
     else
         buffer_printf(out,
                       "Every recent attempt failed (%s). Check push_endpoint, and that the service "

@@ -24,14 +24,17 @@ bool borrowing_check_credential(const struct credentials *credentials, const cha
                      caller ? caller : BORROWING_ANYONE);
 }
 
+static bool covers(const struct service_account *account, const char *email)
+{
+    return strcmp(account->email, email) == 0 || strcmp(account->email, BORROWING_ANY_ACCOUNT) == 0;
+}
+
 static bool check_account(const struct credentials *credentials, const char *caller,
                           const char *email, struct error *err)
 {
     for (size_t i = 0; i < credentials->account_count; i++) {
         const struct service_account *account = &credentials->accounts[i];
-        if ((strcmp(account->email, email) == 0 ||
-             strcmp(account->email, BORROWING_ANY_ACCOUNT) == 0) &&
-            includes(&account->granted_to, caller))
+        if (covers(account, email) && includes(&account->granted_to, caller))
             return true;
     }
     return error_set(
@@ -57,11 +60,31 @@ static bool sends_the_same(const Subscription *old, const Subscription *subscrip
     return wire_equal(old->push_config, subscription->push_config) && wire_equal(&before, &after);
 }
 
+/* What the file no longer has protects nothing, and must stay removable. */
+static bool check_carried(const struct credentials *credentials, const char *caller,
+                          const Subscription *old, struct error *err)
+{
+    const OidcToken *token = old->push_config->oidc_token;
+    for (size_t i = 0; token && i < credentials->account_count; i++)
+        if (covers(&credentials->accounts[i], token->service_account_email) &&
+            !check_account(credentials, caller, token->service_account_email, err))
+            return false;
+    for (size_t i = 0; old->delivery && i < old->delivery->n_credentials; i++) {
+        const char *name = old->delivery->credentials[i];
+        if (credentials_find(credentials, name) &&
+            !borrowing_check_credential(credentials, caller, name, err))
+            return false;
+    }
+    return true;
+}
+
 bool borrowing_check(const struct credentials *credentials, const char *caller,
                      const Subscription *old, const Subscription *subscription, struct error *err)
 {
     if (old && sends_the_same(old, subscription))
         return true;
+    if (old && !check_carried(credentials, caller, old, err))
+        return false;
     const OidcToken *token = subscription->push_config->oidc_token;
     if (token && !check_account(credentials, caller, token->service_account_email, err))
         return false;

@@ -1,5 +1,6 @@
 #include "model/url.h"
 
+#include <ctype.h>
 #include <curl/curl.h>
 #include <string.h>
 
@@ -88,6 +89,11 @@ bool url_check_endpoint(const char *url, bool allow_plaintext, struct error *err
     if (strnlen(url, URL_MAX_SIZE + 1) > URL_MAX_SIZE)
         return error_set(err, STATUS_INVALID_ARGUMENT, "the endpoint's URL is longer than %d bytes",
                          URL_MAX_SIZE);
+    for (const char *at = url; *at; at++)
+        if (!isascii(*at))
+            return error_set(err, STATUS_INVALID_ARGUMENT,
+                             "the endpoint's URL must be ASCII: percent-encode its path, and write "
+                             "its host in punycode");
     bool plaintext = url_is_plaintext(url);
     if (!plaintext && !has_scheme(url, "https://"))
         return error_set(err, STATUS_INVALID_ARGUMENT,

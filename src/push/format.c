@@ -46,7 +46,7 @@ static void copy_attributes(struct request *out, const PubsubMessage *content, c
             continue;
         copy.size = 0;
         buffer_add(&copy, name, size);
-        /* A look-alike must not displace libcurl's Content-Type without switching it off. */
+        /* A look-alike would displace the default Content-Type, so it takes the real name. */
         bool is_type = header_names_match(name, size, "Content-Type");
         set_if_valid(out, is_type ? "Content-Type" : buffer_text(&copy), &attribute->value);
     }
@@ -139,8 +139,14 @@ static void write_trace_context(struct request *out, const PubsubMessage *conten
 
 static void write_settings(struct request *out, const Delivery *delivery)
 {
-    if (delivery->method[0])
+    /* Many frameworks would obey these, and so let a message choose the method after all. */
+    static const char *const overrides[] = {"X-HTTP-Method-Override", "X-HTTP-Method",
+                                            "X-Method-Override"};
+    if (delivery->method[0]) {
         out->method = target_method(delivery->method, strlen(delivery->method));
+        for (size_t i = 0; i < COUNT_OF(overrides); i++)
+            request_omit_header(out, overrides[i]);
+    }
     if (delivery->content_type[0])
         request_set_text(out, "Content-Type", delivery->content_type);
     for (size_t i = 0; i < delivery->n_headers; i++)

@@ -36,7 +36,7 @@ struct line {
     struct request request;
     struct buffer first_record; /* the head, and as much of the body as fits beside it */
     size_t head_size, size, written;
-    bool is_unloaded;
+    bool is_unloaded, is_answered;
     struct reply reply;
 };
 
@@ -68,6 +68,20 @@ static void finish(struct line *line, const struct outcome *outcome)
 static size_t unwritten(const struct line *line)
 {
     return line->size - line->written;
+}
+
+/* Some endpoints ack first and read afterwards, so an ack is not the end while some is unwritten.
+ */
+static bool is_acked_early(const struct line *line)
+{
+    return line->reply.status / 100 == 2 && unwritten(line) > 0;
+}
+
+/* It is we who give up, so the endpoint will never have all that it acked. */
+static void forget_early_ack(struct line *line)
+{
+    if (is_acked_early(line))
+        line->reply.status = 0;
 }
 
 /* A final status counts, whatever became of the rest. Without one, the outcome is `otherwise`. */
@@ -128,7 +142,7 @@ static void start_sending(struct line *line)
     line->state = LINE_SENDING;
     line->size = line->head_size + body->size;
     line->written = 0;
-    line->is_unloaded = false;
+    line->is_unloaded = line->is_answered = false;
     reply_reset(&line->reply, line->request.reply);
     write_request(line);
 }
@@ -158,6 +172,17 @@ static void on_stray_input(struct line *line)
         line->dial.destination->on_idle(line->owner, NEVER);
 }
 
+/* Returns true if the exchange is over. */
+static bool take_reply(struct line *line, const char *data, size_t size)
+{
+    if (line->is_answered) { /* so these bytes are too many, and cannot all be waited out */
+        forget_early_ack(line);
+        return true;
+    }
+    line->is_answered = reply_read(&line->reply, data, size);
+    return line->is_answered && !is_acked_early(line);
+}
+
 static void on_readable(UNUSED evutil_socket_t socket, UNUSED short events, void *arg)
 {
     struct line *line = arg;
@@ -170,7 +195,7 @@ static void on_readable(UNUSED evutil_socket_t socket, UNUSED short events, void
             on_stray_input(line);
         else if (code != CURLE_OK || size == 0)
             on_closed(line, code == CURLE_OK);
-        else if (reply_read(&line->reply, data, size))
+        else if (take_reply(line, data, size))
             end_exchange(line, OUTCOME_MALFORMED);
         else
             continue;
@@ -180,7 +205,10 @@ static void on_readable(UNUSED evutil_socket_t socket, UNUSED short events, void
 
 static void on_writable(UNUSED evutil_socket_t socket, UNUSED short events, void *arg)
 {
-    write_request(arg);
+    struct line *line = arg;
+    write_request(line);
+    if (line->is_answered && unwritten(line) == 0)
+        end_exchange(line, OUTCOME_MALFORMED);
 }
 
 static void on_dialled(struct dial *dial, const struct outcome *failure)
@@ -227,6 +255,7 @@ static void on_timer(void *arg)
         dial_time_out(&line->dial);
         break;
     case LINE_SENDING:
+        forget_early_ack(line);
         end_exchange(line, OUTCOME_TIMED_OUT);
         break;
     }

@@ -60,6 +60,12 @@ static int on_value(llhttp_t *parser, const char *data, size_t size)
     return HPE_OK;
 }
 
+/* Returns 1 for the statuses that have no body, whatever their headers say. */
+static int on_head_complete(llhttp_t *parser)
+{
+    return parser->status_code == 204 || parser->status_code == 304;
+}
+
 static int on_body(llhttp_t *parser, const char *data, size_t size)
 {
     struct reply *reply = reply_of(parser);
@@ -85,6 +91,7 @@ static const llhttp_settings_t callbacks = {
     .on_header_field = on_name,
     .on_header_field_complete = on_name_complete,
     .on_header_value = on_value,
+    .on_headers_complete = on_head_complete,
     .on_body = on_body,
     .on_message_complete = on_complete,
 };
@@ -93,6 +100,7 @@ void reply_reset(struct reply *reply, struct buffer *body)
 {
     *reply = (struct reply){.body = body};
     llhttp_init(&reply->parser, HTTP_RESPONSE, &callbacks);
+    llhttp_set_lenient_keep_alive(&reply->parser, 1); /* to read on after "HTTP/1.0 100" */
 }
 
 bool reply_read(struct reply *reply, const char *data, size_t size)

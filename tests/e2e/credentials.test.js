@@ -285,6 +285,8 @@ describe('credentials', { concurrency: 3 }, () => {
       assert.equal(await statusOf('owner', `PUT ${path}`, { topic, ...fields }), 200);
       assert.equal(await statusOf('other', `PATCH ${path}`, redirect), 403);
       assert.equal(await statusOf('other', `PATCH ${path}`, reshape), 403);
+      const strip = patch(push('/elsewhere'), 'pushConfig,delivery');
+      assert.equal(await statusOf('other', `PATCH ${path}`, strip), 403);
       assert.equal(await statusOf('other', `PATCH ${path}`, slow), 200);
       assert.equal(await statusOf('owner', `PATCH ${path}`, redirect), 200);
     }

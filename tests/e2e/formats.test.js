@@ -107,8 +107,14 @@ describe('formats', { concurrency: true }, () => {
       },
     });
     const { method, headers } = await send(
-      stored({ method: 'DELETE', 'header-content-type': 'text/csv', 'header-user-agent': 'x' }),
+      stored({
+        method: 'DELETE',
+        'header-content-type': 'text/csv',
+        'header-user-agent': 'x',
+        'header-x-http-method-override': 'DELETE',
+      }),
     );
+    assert.equal(headers['x-http-method-override'], undefined);
     assert.deepEqual(
       [method, headers['content-type'], headers['user-agent']],
       ['PUT', 'text/xml', 'old/1'],

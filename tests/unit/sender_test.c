@@ -147,6 +147,50 @@ static void odd_replies_leave_the_channel_usable(UNUSED void **state)
     }
 }
 
+static void reply_with_no_body_ends_at_its_head(UNUSED void **state)
+{
+    static const char *const replies[] = {
+        "HTTP/1.1 204 None\r\nContent-Length: 5\r\n\r\n",
+        "HTTP/1.1 204 None\r\nTransfer-Encoding: chunked\r\n\r\n",
+        "HTTP/1.0 100 Continue\r\n\r\nHTTP/1.0 204 None\r\n\r\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(replies); i++)
+        assert_int_equal(
+            posting_post(posting_serve(&puppet, NULL, script_answer, replies[i]), HOUR).status,
+            204);
+}
+
+static atomic_bool may_read;
+
+static void script_ack_first(struct puppet_connection *connection)
+{
+    struct pollfd client = {connection->socket, POLLIN, 0};
+    poll(&client, 1, -1);
+    puppet_write(connection, REPLY_OK);
+    while (!may_read)
+        sched_yield();
+    puppet_read(connection);
+}
+
+static void early_ack_waits_for_the_whole_body(UNUSED void **state)
+{
+    for (int reads = 0; reads <= 1; reads++) {
+        may_read = reads;
+        struct channel *channel = posting_serve(&puppet, NULL, script_ack_first, NULL);
+        struct buffer body = {0};
+        body.size = 32 * MIB; /* more than the sockets can hold */
+        body.data = calloc(1, body.capacity = body.size);
+        struct tally tally = {0};
+        channel_post(channel, &(struct request){.body = body}, reads ? POSTING_PATIENCE : BRIEF,
+                     posting_count, &tally);
+        RUN_UNTIL(tally.count == 1);
+        may_read = true;
+        assert_string_equal(tally.last.reason, reads ? "HTTP 204" : "timed out");
+        RUN_UNTIL(puppet->closed == 1);
+        assert_int_equal(puppet->requests, reads);
+    }
+}
+
 static void junk_is_malformed(UNUSED void **state)
 {
     static const char *const replies[] = {"SSH-2.0-OpenSSH\r\n", "HTTP/1.1 abc\r\n\r\n",
@@ -425,6 +469,8 @@ int main(void)
         POSTING_TEST(replies_are_read),
         POSTING_TEST(reply_in_many_records_is_read_to_its_end),
         POSTING_TEST(odd_replies_leave_the_channel_usable),
+        POSTING_TEST(reply_with_no_body_ends_at_its_head),
+        POSTING_TEST(early_ack_waits_for_the_whole_body),
         POSTING_TEST(junk_is_malformed),
         POSTING_TEST(endless_replies_are_cut_off),
         POSTING_TEST(deadline_holds),

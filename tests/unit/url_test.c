@@ -70,6 +70,8 @@ static void credentials_are_refused_and_not_repeated(UNUSED void **state)
 
 static void malformed_urls_are_refused(UNUSED void **state)
 {
+    assert_refused("https://example.com/voilà", true, "percent-encode");
+    assert_refused("https://bücher.example/", true, "punycode");
     static const char *const unschemed[] = {"",         "example.com", "file:///etc/hosts",
                                             "https:/a", "https:///a",  " https://a"};
     static const char *const invalid[] = {
