@@ -69,6 +69,7 @@ export async function run(_scope, { messages, drained, rounds }) {
     results,
   );
   for (const [name, { filling, waiting, draining }] of Object.entries(results)) {
-    expectAtMost(`MB with ${name}`, Math.max(filling, waiting, draining), TARGET_MEGABYTES);
+    expectAtMost(`MB with ${name} waiting`, Math.max(filling, waiting), TARGET_MEGABYTES);
+    expectAtMost(`MB with ${name} draining`, draining, TARGET_MEGABYTES);
   }
 }

@@ -9,7 +9,7 @@ import { COSTS, expectAtMost, printTable } from './support/report.js';
 import { startSink } from './support/sink.js';
 
 export const summary = 'push 1 KiB messages over HTTPS, beside BullMQ with undici';
-export const defaults = { messages: 20_000, rounds: 3, 'in-flight': 128 };
+export const defaults = { messages: 40_000, rounds: 3, 'in-flight': 128 };
 
 const WORKER = fileURLToPath(new URL('support/bullmq-worker.js', import.meta.url));
 const WARM_UP_MESSAGES = 5000;

@@ -92,3 +92,8 @@ double round_useful_share(const struct round *round, const struct round *baselin
         share *= fmin(1, slack * exp(baseline->log_mean - round->log_mean));
     return share;
 }
+
+double round_latency(const struct round *round)
+{
+    return exp(round->log_mean);
+}

@@ -33,3 +33,6 @@ bool round_is_worse(const struct round *round, const struct round *other);
 /* The share of the window that did useful work in `round`, if latency up to `slack` times the
  * baseline's counts as useful. */
 double round_useful_share(const struct round *round, const struct round *baseline, double slack);
+
+/* The geometric mean, in microseconds. It must have a success. */
+double round_latency(const struct round *round);

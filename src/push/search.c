@@ -15,6 +15,11 @@
 #define CAREFUL_STEP (1.0 / 512)
 #define STEP_PER_FAILURE_SHARE 0.25
 
+/* POSTs a second: about the most that a worker can make, and a good part of that. */
+#define FULL_RATE 25000.0
+#define BUSY_RATE 5000.0
+#define QUICKEST_DOUBLES_IN MINUTE
+
 static void begin_round(struct search *search, double size)
 {
     search->size = fmax(1, fmin(size, search->cap));
@@ -57,11 +62,29 @@ static void adopt_as_baseline(struct search *search)
     search->baseline = search->current;
 }
 
+static void note_quickest(struct search *search, micros now)
+{
+    if (search->current.successes == 0)
+        return;
+    double latency = round_latency(&search->current);
+    double faded = search->quickest * exp2((double)(now - search->began_at) / QUICKEST_DOUBLES_IN);
+    search->quickest = search->quickest > 0 ? fmin(faded, latency) : latency;
+}
+
+/* At a high rate our own loop and handshakes blur the latency, and the baseline with it. But more
+ * than would carry a worker's full rate, were replies as quick as they can be, can only queue. */
+static double largest_useful(const struct search *search)
+{
+    double latency = round_latency(&search->current);
+    return fmax(FULL_RATE * search->quickest, BUSY_RATE * latency) / SECOND;
+}
+
 static void grow(struct search *search)
 {
     if (search->baseline.successes == 0 || round_is_worse(&search->baseline, &search->current))
         adopt_as_baseline(search);
     double size = fmin(search->size + search->step, fmax(2.0 * search->peak, FIRST_SIZE));
+    size = fmin(size, fmax(largest_useful(search), search->size));
     search->step = fmin(2 * search->step, size);
     begin_round(search, size);
 }
@@ -156,6 +179,7 @@ static void judge(struct search *search, micros now)
 {
     if (!round_is_over(search, now))
         return;
+    note_quickest(search, now);
     if (search->dipping && has_reached_bottom(search))
         resume(search);
     else if (search->dipping)
@@ -204,4 +228,5 @@ void search_rest(struct search *search, int64_t periods)
     if (search->size > FIRST_SIZE)
         start_slowly(search, fmax(FIRST_SIZE, search->size / exp2((double)periods)));
     search->baseline = (struct round){0};
+    search->quickest = 0;
 }

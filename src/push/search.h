@@ -16,6 +16,7 @@ struct search {
     double size;
     double step;
     double top_size;
+    double quickest; /* the lowest latency of any round, slowly forgotten; 0 before the first */
     micros began_at; /* this round's first POST */
     uint32_t round;
     int peak; /* the most slots in use during this round */

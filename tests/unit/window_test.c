@@ -130,9 +130,36 @@ static void any_history_keeps_the_cap_and_never_sticks(UNUSED void **state)
     }
 }
 
+/* Fills the window and has all of it acked `latency` later, again and again. */
+static micros keep_full(struct window *window, int rounds, micros latency, micros now)
+{
+    static struct window_ticket tickets[1000];
+    for (int round = 0; round < rounds; round++) {
+        int count = 0;
+        while (window_admits(window, fresh, now))
+            tickets[count++] = window_send(window, fresh, now);
+        now += latency;
+        while (count > 0)
+            window_finish(window, tickets[--count], WINDOW_SUCCESS, 0, now);
+    }
+    return now;
+}
+
+static void quick_endpoint_gets_no_more_than_could_be_used(UNUSED void **state)
+{
+    struct window window;
+    window_init(&window, 1000);
+    micros now = keep_full(&window, 100, 2 * MILLISECOND, SECOND);
+    assert_in_range(window_size(&window), 200, 300);
+
+    keep_full(&window, 100, 200 * MILLISECOND, now);
+    assert_int_equal(window_size(&window), 1000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(quick_endpoint_gets_no_more_than_could_be_used),
         cmocka_unit_test(says_what_limits_it),
         cmocka_unit_test(says_overloaded_once_a_smaller_window_does_better),
         cmocka_unit_test(withdrawn_posts_say_nothing),
