@@ -11,7 +11,7 @@
 
 local snapshot_id = ARGV[4]
 local snapshot_key = prefix .. 'snapshot:' .. snapshot_id
-local SLICE = 512
+local SLICE = 128
 
 if is_stale() then return { 'stale' } end
 
