@@ -52,8 +52,11 @@ test('a restart keeps to Retry-After', async (t) => {
   const busy = () => ({ status: 429, headers: { 'retry-after': '600' } });
   const { endpoint, gateway, api } = await startShop(t, busy);
   await api.publish('orders', numbered(50));
-  const isPausedForLong = async () =>
-    Date.parse((await api.status('billing')).nextAttemptTime) > Date.now() + 30_000;
+  // The subscription's own pause is a minute. Before it begins, the next due may be a message's.
+  const isPausedForLong = async () => {
+    const wait = Date.parse((await api.status('billing')).nextAttemptTime) - Date.now();
+    return wait > 30_000 && wait < 70_000;
+  };
   await until(isPausedForLong);
 
   await gateway.stop();
@@ -120,4 +123,21 @@ test('a subscription moves on even if its owner must resign twice', async (t) =>
   await until(() => cuts > 0);
   await second.api.publish('orders', ['after']);
   await until(() => endpoint.deliveriesOf('after').length === 24);
+});
+
+test('a good message behind bad ones is still probed for after it was given back', async (t) => {
+  const script = ({ text }) => (text === 'good' ? 204 : 500);
+  const { endpoint, api } = await startShop(t, script, deadLetterAfter(100));
+  await api.publish('orders', numbered(200));
+  await api.untilStatus('billing', { limitedBy: 'ENDPOINT_DOWN' });
+  await endpoint.received(endpoint.requests + 3); // by now the probes are far apart
+  await api.publish('orders', ['good']);
+  const isTaken = async () =>
+    endpoint.deliveriesOf('good').length > 0 ||
+    (await api.get('subscriptions/billing:peek?pageSize=1000')).messages.at(-1).state === 'LEASED';
+  await until(isTaken);
+
+  await api.post('subscriptions/billing:pause');
+  await api.post('subscriptions/billing:resume');
+  await until(() => endpoint.deliveriesOf('good').length > 0);
 });

@@ -107,8 +107,8 @@ test('Retry-After is named as the limit, with the time that it ends', async (t) 
     return Date.parse(nextAttemptTime) - Date.now();
   };
   // The first probes come sooner, until they have heard it too.
-  await until(async () => (await wait()) > 30_000);
-  assertBetween(await wait(), 30_000, 180_000);
+  await until(async () => Math.abs((await wait()) - 50_000) < 20_000);
+  assertBetween(await wait(), 30_000, 70_000);
 });
 
 test('there is advice when every attempt gets 401', async (t) => {

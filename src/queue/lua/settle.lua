@@ -13,6 +13,12 @@
 
 local ACK, FAIL, REJECT, RELEASE, EXTEND, REMOVE = 0, 1, 2, 3, 4, 5
 
+-- Such a message goes back as it was, or a probe for the newest would never find it again.
+local function is_untried_ahead(record, part)
+  return part.failures == 0 and part.place == UNORDERED and record.flags == 0
+    and tonumber(record.id) > math.max(sub.reached, sub.expired_to)
+end
+
 local actions = {
   [ACK] = function(record, part, step)
     if part.state == BURYING then
@@ -32,6 +38,8 @@ local actions = {
   [RELEASE] = function(record, part, step)
     if part.state == BURYING then
       part.state, part.due = DOOMED, now + step.delay
+    elseif is_untried_ahead(record, part) and step.delay == 0 then
+      part.state, part.due, part.token, should_wake = FRESH, 0, 0, true
     else
       enqueue(record, part, step.delay > 0 and now + step.delay or 0)
     end
