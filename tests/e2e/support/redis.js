@@ -6,12 +6,13 @@ import { freePort } from './network.js';
 import { defer, temporaryFolder } from './scope.js';
 import { until } from './until.js';
 
-const DURABLE = { appendonly: 'yes', appendfsync: 'always', save: '' };
+export const DURABLE = { appendonly: 'yes', appendfsync: 'always', save: '' };
 
 export class RedisServer {
   pid = 0;
   /** @type {Child | undefined} */
   #child;
+  #isFrozen = false;
 
   /**
    * @param {string} folder
@@ -22,17 +23,27 @@ export class RedisServer {
     this.port = port;
     this.url = `redis://127.0.0.1:${port}`;
     this.socket = `${folder}/redis.sock`;
+    /** @type {Record<string, string | number>} */
     this.settings = { dir: folder, bind: '127.0.0.1', port, unixsocket: this.socket, ...settings };
+  }
+
+  arguments() {
+    return Object.entries(this.settings).flatMap(([key, value]) => [`--${key}`, `${value}`]);
+  }
+
+  /** Whether it runs and is not frozen, so that call() will be answered. */
+  get isAwake() {
+    return Boolean(this.#child && !this.#child.exit && !this.#isFrozen);
   }
 
   /** Starts it, again if it has ended, with the same port and data. */
   async start() {
-    const args = Object.entries(this.settings).flatMap(([key, value]) => [`--${key}`, `${value}`]);
-    const child = (this.#child = new Child(['redis-server', ...args]));
+    const child = (this.#child = new Child(['redis-server', ...this.arguments()]));
     this.pid = child.pid;
+    this.#isFrozen = false;
     await until(() => {
       if (child.exit) throw new Error(`redis-server ended:\n${child.output.join('\n')}`);
-      return child.output.some((line) => /ready to accept connections/i.test(line));
+      return child.output.some((line) => /ready to accept connections|\+monitor/i.test(line));
     });
     return this;
   }
@@ -45,15 +56,27 @@ export class RedisServer {
     await this.#child?.end('SIGKILL');
   }
 
+  freeze() {
+    this.#isFrozen = true;
+    process.kill(this.pid, 'SIGSTOP');
+  }
+
+  thaw() {
+    this.#isFrozen = false;
+    process.kill(this.pid, 'SIGCONT');
+  }
+
   /**
    * Runs one command and gives its reply. An error reply throws.
    * @param {...(string | number)} words
    */
   async call(...words) {
     const args = ['-s', this.socket, '-e', '-2', '--json', ...words.map(String)];
-    const { stdout } = await promisify(execFile)('redis-cli', args, { maxBuffer: Infinity });
+    const env = { ...process.env, REDISCLI_AUTH: this.settings.requirepass?.toString() };
+    const { stdout } = await promisify(execFile)('redis-cli', args, { env, maxBuffer: Infinity });
     // redis-cli prints a report such as INFO's as it is, whatever format is asked for.
-    return stdout.startsWith('#') ? stdout : JSON.parse(stdout);
+    const isReport = stdout.startsWith('#') || /^CLUSTER,(INFO|NODES)$/.test(words.join());
+    return isReport ? stdout : JSON.parse(stdout);
   }
 
   /** @param {string} field a number in INFO, such as used_memory */
