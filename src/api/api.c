@@ -22,7 +22,7 @@ enum kind api_kind_of(const char *name)
 
 struct lookup {
     struct call *call;
-    const char *name; /* NULL for a project */
+    const char *name; /* or NULL */
     api_resource_fn *then;
 };
 
@@ -76,6 +76,11 @@ void api_with_project(struct call *call, const char *name, api_resource_fn *then
         look_up(call, NULL, then);
     else
         call_fail(call, &err);
+}
+
+void api_with_catalog(struct call *call, api_resource_fn *then)
+{
+    look_up(call, NULL, then);
 }
 
 struct editing {

@@ -18,6 +18,7 @@ struct api {
     const struct ingress_routes *ingress;
     struct authenticator authenticator;
     const struct credentials *credentials;
+    const char *default_project; /* or NULL */
     bool is_emulator;
     bool takes_any_host; /* even with no authentication */
 };
@@ -42,6 +43,9 @@ void api_with_known_resource(struct call *call, const char *name, enum kind kind
 
 /* The same for "projects/P". `then` gets NULL. */
 void api_with_project(struct call *call, const char *name, api_resource_fn *then);
+
+/* Only catches up. `then` gets NULL. */
+void api_with_catalog(struct call *call, api_resource_fn *then);
 
 /* Plans the call's edit, and returns its reply in the call's arena, or NULL. May run again. */
 typedef const void *api_plan_fn(struct call *call, struct edit *edit, struct error *err);

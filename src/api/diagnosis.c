@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "model/names.h"
 #include "model/times.h"
 #include "model/wire.h"
 
@@ -158,13 +159,17 @@ static micros next_attempt(Limit limit, const struct backlog *backlog)
     return time > 0 ? MAX(time, backlog->now) : 0;
 }
 
-SubscriptionStatus *diagnose(const Record *subscription, const struct backlog *backlog,
-                             bool can_dead_letter, struct arena *arena)
+SubscriptionStatus *diagnose(const struct catalog *catalog, const struct resource *resource,
+                             const struct backlog *backlog, struct arena *arena)
 {
+    const Record *subscription = resource->record;
+    const struct resource *topic = resource->slot->topic;
     SubscriptionStatus *status = wire_new(&subscription_status__descriptor, arena);
     const Report *report = backlog->report;
     bool pushes = subscription->subscription->push_config->push_endpoint[0];
     status->subscription = arena_text(arena, subscription->name);
+    status->topic = arena_text(arena, topic ? topic->record->name : NAME_DELETED_TOPIC);
+    status->push = pushes;
     status->limited_by = find_limit(subscription, backlog);
     status->backlog = backlog->messages;
     status->backlog_bytes = backlog->bytes;
@@ -182,6 +187,7 @@ SubscriptionStatus *diagnose(const Record *subscription, const struct backlog *b
     status->acked = backlog->acked;
     status->dead_lettered = backlog->dead_lettered;
     status->expired = backlog->expired;
+    status->failed = backlog->failed;
     status->recent_failures = ARENA_ARRAY(arena, Attempt *, backlog->failure_count);
     status->n_recent_failures = backlog->failure_count;
     for (size_t i = 0; i < backlog->failure_count; i++)
@@ -191,7 +197,8 @@ SubscriptionStatus *diagnose(const Record *subscription, const struct backlog *b
     summarize(&text, status, backlog);
     status->summary = arena_copy(arena, text.data, text.size);
     text.size = 0;
-    advise(&text, subscription->subscription, backlog, can_dead_letter);
+    advise(&text, subscription->subscription, backlog,
+           catalog_dead_letter_topic(catalog, resource));
     status->advice = arena_copy(arena, text.data, text.size);
     buffer_clear(&text);
     return status;

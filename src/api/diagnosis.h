@@ -2,9 +2,9 @@
 #pragma once
 
 #include "model/operations.pb-c.h"
+#include "queue/catalog.h"
 #include "queue/inspect.h"
 
-/* The result is in `arena`, and borrows nothing. `can_dead_letter` is whether its dead-letter
- * topic could keep a message. */
-SubscriptionStatus *diagnose(const Record *subscription, const struct backlog *backlog,
-                             bool can_dead_letter, struct arena *arena);
+/* The result is in `arena`, and borrows nothing. */
+SubscriptionStatus *diagnose(const struct catalog *catalog, const struct resource *resource,
+                             const struct backlog *backlog, struct arena *arena);

@@ -80,6 +80,19 @@ void exchange_add_header(struct exchange *exchange, const char *name, size_t nam
     }
 }
 
+bool exchange_only_reads(const struct exchange *exchange)
+{
+    return strcmp(exchange->verb, "GET") == 0 || strcmp(exchange->verb, "HEAD") == 0;
+}
+
+bool exchange_gets(const struct exchange *exchange, const char *path)
+{
+    size_t size = strlen(path);
+    return strncmp(exchange->target, path, size) == 0 &&
+           (!exchange->target[size] || exchange->target[size] == '?') &&
+           exchange_only_reads(exchange);
+}
+
 static bool is_reading(const struct exchange *exchange)
 {
     return exchange->served && exchange->served->call.method->request;

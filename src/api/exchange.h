@@ -73,6 +73,12 @@ bool exchange_count_head(struct exchange *exchange, size_t size);
 void exchange_add_header(struct exchange *exchange, const char *name, size_t name_size,
                          const char *value, size_t value_size);
 
+/* Whether the verb is GET or HEAD. */
+bool exchange_only_reads(const struct exchange *exchange);
+
+/* The same, and the target is `path`, with any query. */
+bool exchange_gets(const struct exchange *exchange, const char *path);
+
 /* For ingress: the header's values, joined by commas, or NULL. */
 const char *exchange_header(struct exchange *exchange, const char *name);
 

@@ -3,6 +3,8 @@
 
 struct call;
 
+void projects_list(struct call *call);
+
 void topics_create(struct call *call);
 void topics_get(struct call *call);
 void topics_update(struct call *call);

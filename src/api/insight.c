@@ -2,6 +2,7 @@
 #include "api/diagnosis.h"
 #include "api/handlers.h"
 #include "api/page.h"
+#include "api/survey.h"
 #include "base/text.h"
 #include "model/requests.pb-c.h"
 #include "model/times.h"
@@ -10,92 +11,77 @@
 
 #define RECENT_FAILURES 10
 
-/* Statuses being read, for one call. */
-struct survey {
-    struct call *call;
-    ListStatusesResponse list;
-    bool is_list;
-    size_t unanswered;
-    struct error failure;
-};
-
-struct question {
-    struct survey *survey;
-    uint64_t subscription;
-    SubscriptionStatus **answer;
-};
-
-static void reply_survey(struct survey *survey)
-{
-    ListStatusesResponse *list = &survey->list;
-    if (survey->failure.status != STATUS_OK) {
-        call_fail(survey->call, &survey->failure);
-    } else if (!survey->is_list) {
-        call_reply(survey->call, list->statuses[0]);
-    } else {
-        size_t asked = list->n_statuses;
-        list->n_statuses = 0;
-        for (size_t i = 0; i < asked; i++) {
-            if (list->statuses[i]) {
-                list->statuses[i]->n_recent_failures = 0;
-                list->statuses[list->n_statuses++] = list->statuses[i];
-            }
-        }
-        call_reply(survey->call, list);
-    }
-}
-
 static void on_backlog(void *arg, const struct backlog *backlog, const struct error *err)
 {
-    struct question *question = arg;
-    struct survey *survey = question->survey;
-    const struct catalog *catalog = survey->call->api->queue->catalog;
+    struct call *call = arg;
+    const struct catalog *catalog = call->api->queue->catalog;
     struct error deleted;
-    const struct resource *subscription = catalog_get(catalog, question->subscription, &deleted);
-    if (subscription && !err)
-        *question->answer =
-            diagnose(subscription->record, backlog,
-                     catalog_dead_letter_topic(catalog, subscription), &survey->call->arena);
-    else if (subscription || !survey->is_list)
-        survey->failure = err ? *err : deleted;
-    if (--survey->unanswered == 0)
-        reply_survey(survey);
+    const struct resource *subscription =
+        catalog_find(catalog, ((NameRequest *)call->request)->name, &deleted);
+    if (err || !subscription)
+        call_fail(call, err ? err : &deleted);
+    else
+        call_reply(call, diagnose(catalog, subscription, backlog, &call->arena));
 }
 
-static void start_survey(struct call *call, const struct page *page, bool is_list)
+static void read_status(struct call *call, const struct resource *subscription)
 {
-    struct survey *survey = ARENA_NEW(&call->arena, struct survey);
-    *survey =
-        (struct survey){call, LIST_STATUSES_RESPONSE__INIT, is_list, .unanswered = page->count};
-    survey->list.statuses = ARENA_ARRAY(&call->arena, SubscriptionStatus *, page->count);
-    survey->list.n_statuses = page->count;
-    survey->list.next_page_token = page->next_token;
-    for (size_t i = 0; i < page->count; i++) {
-        struct question *question = ARENA_NEW(&call->arena, struct question);
-        *question =
-            (struct question){survey, page->resources[i]->record->id, &survey->list.statuses[i]};
-        inspect_backlog(call->api->queue, question->subscription, is_list ? 1 : RECENT_FAILURES,
-                        on_backlog, question);
-    }
-    if (page->count == 0)
-        reply_survey(survey);
-}
-
-static void survey_one(struct call *call, const struct resource *subscription)
-{
-    start_survey(call, &(struct page){&subscription, 1, ""}, false);
+    inspect_backlog(call->api->queue, subscription->record->id, RECENT_FAILURES, on_backlog, call);
 }
 
 void insight_status(struct call *call)
 {
-    api_with_resource(call, ((NameRequest *)call->request)->name, KIND_SUBSCRIPTION, survey_one);
+    api_with_resource(call, ((NameRequest *)call->request)->name, KIND_SUBSCRIPTION, read_status);
+}
+
+struct listing {
+    struct call *call;
+    struct survey survey;
+    ListStatusesResponse list;
+};
+
+static void on_found(void *arg, size_t index, const struct resource *subscription,
+                     const struct backlog *backlog)
+{
+    struct listing *listing = arg;
+    struct call *call = listing->call;
+    SubscriptionStatus *status =
+        diagnose(call->api->queue->catalog, subscription, backlog, &call->arena);
+    status->n_recent_failures = 0;
+    listing->list.statuses[index] = status;
+}
+
+static void on_surveyed(void *arg, const struct error *err)
+{
+    struct listing *listing = arg;
+    ListStatusesResponse *list = &listing->list;
+    for (size_t i = 0; i < listing->survey.count; i++)
+        if (list->statuses[i]) /* or it has been deleted meanwhile */
+            list->statuses[list->n_statuses++] = list->statuses[i];
+    if (err)
+        call_fail(listing->call, err);
+    else
+        call_reply(listing->call, list);
 }
 
 static void survey_page(struct call *call, UNUSED const struct resource *none)
 {
     struct page page;
-    if (page_select(call, KIND_SUBSCRIPTION, NULL, &page))
-        start_survey(call, &page, true);
+    if (!page_select(call, KIND_SUBSCRIPTION, NULL, &page))
+        return;
+    uint64_t *ids = ARENA_ARRAY(&call->arena, uint64_t, page.count);
+    for (size_t i = 0; i < page.count; i++)
+        ids[i] = page.resources[i]->record->id;
+
+    struct listing *listing = ARENA_NEW(&call->arena, struct listing);
+    *listing = (struct listing){
+        .call = call,
+        .survey = {call->api->queue, ids, page.count, on_found, on_surveyed, .arg = listing},
+        .list = LIST_STATUSES_RESPONSE__INIT,
+    };
+    listing->list.statuses = ARENA_ARRAY(&call->arena, SubscriptionStatus *, page.count);
+    listing->list.next_page_token = page.next_token;
+    survey_start(&listing->survey);
 }
 
 void insight_list_statuses(struct call *call)

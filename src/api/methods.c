@@ -95,6 +95,8 @@ const struct method api_methods[] = {
           list_request, snapshots_list, needs_on_project, SNAPSHOTS_LIST, ADMIN_READ),
 
     /* Penstock's own. */
+    UNARY(NULL, "ListProjects", "GET projects",
+          empty, projects_list, needs_nothing, SUBSCRIPTIONS_LIST, DATA_READ),
     UNARY(NULL, "GetStatus", "GET " SUBSCRIPTION ":status",
           name_request, insight_status, needs_on_subject, SUBSCRIPTIONS_GET, DATA_READ),
     UNARY(NULL, "ListStatuses", "GET " PROJECT "/subscriptions:status",

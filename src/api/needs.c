@@ -33,7 +33,8 @@ static const struct resource *find(const struct call *call, const char *name)
 
 const char *needs_subject(const struct call *call)
 {
-    for (const ProtobufCMessage *message = call->request; message;) {
+    for (const ProtobufCMessage *message = call->request;
+         message && message->descriptor->n_fields > 0;) {
         const ProtobufCFieldDescriptor *field = &message->descriptor->fields[0];
         if (field->type == PROTOBUF_C_TYPE_STRING)
             return *(char **)FIELD_VALUE(message, field);

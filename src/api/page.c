@@ -2,7 +2,6 @@
 
 #include <openssl/crypto.h>
 
-#include "base/buffer.h"
 #include "model/requests.pb-c.h"
 
 #define DEFAULT_SIZE 100
@@ -49,23 +48,49 @@ static int by_name(const void *left, const void *right)
     return strcmp((*a)->record->name, (*b)->record->name);
 }
 
-static void find_in_project(const struct catalog *catalog, const char *prefix, const char *after,
-                            struct buffer *found)
+/* The first `most` resources whose names come after `after`. It has room for twice as many, so a
+ * page costs one pass over the catalog and no sort of it. */
+struct selection {
+    const struct resource **resources;
+    size_t count, most;
+    const char *after, *last; /* `last` is the greatest name that can be among them, once known */
+};
+
+static void keep_first(struct selection *selection)
+{
+    qsort(selection->resources, selection->count, sizeof *selection->resources, by_name);
+    if (selection->count >= selection->most) {
+        selection->count = selection->most;
+        selection->last = selection->resources[selection->count - 1]->record->name;
+    }
+}
+
+static void consider(struct selection *selection, const struct resource *resource)
+{
+    const char *name = resource->record->name;
+    if (strcmp(name, selection->after) <= 0 ||
+        (selection->last && strcmp(name, selection->last) > 0))
+        return;
+    selection->resources[selection->count++] = resource;
+    if (selection->count == 2 * selection->most)
+        keep_first(selection);
+}
+
+static void select_in_project(struct selection *selection, const struct catalog *catalog,
+                              const char *prefix)
 {
     size_t length = strlen(prefix);
     for (const struct resource *each = catalog_first(catalog); each; each = catalog_next(each))
-        if (strncmp(each->record->name, prefix, length) == 0 &&
-            strcmp(each->record->name, after) > 0)
-            buffer_add(found, &each, sizeof each);
+        if (strncmp(each->record->name, prefix, length) == 0)
+            consider(selection, each);
 }
 
-static void find_in_topic(const struct resource *topic, enum kind kind, const char *after,
-                          struct buffer *found)
+static void select_in_topic(struct selection *selection, const struct resource *topic,
+                            enum kind kind)
 {
     for (const struct resource *each = topic->slot->members; each; each = each->next)
-        if ((kind == KIND_SNAPSHOT ? each->record->snapshot != NULL : resource_subscribes(each)) &&
-            strcmp(each->record->name, after) > 0)
-            buffer_add(found, &each, sizeof each);
+        if (kind == KIND_SNAPSHOT ? each->record->snapshot != NULL : resource_subscribes(each))
+            consider(selection, each);
 }
 
 bool page_select(struct call *call, enum kind kind, const struct resource *topic, struct page *page)
@@ -80,20 +105,19 @@ bool page_select(struct call *call, enum kind kind, const struct resource *topic
         return false;
     }
 
-    struct buffer found = {0};
+    /* One more than the page holds shows that there is a next. */
+    struct selection selection = {.most = (size_t)request->page_size + 1, .after = after};
+    selection.resources = ARENA_ARRAY(arena, const struct resource *, 2 * selection.most);
     if (topic)
-        find_in_topic(topic, kind, after, &found);
+        select_in_topic(&selection, topic, kind);
     else
-        find_in_project(call->api->queue->catalog,
-                        arena_printf(arena, "%s/%s/", request->parent, kind_collection(kind)),
-                        after, &found);
-    size_t count = found.size / sizeof *page->resources;
-    page->resources = (const struct resource **)arena_copy(arena, found.data, found.size);
-    buffer_clear(&found);
+        select_in_project(&selection, call->api->queue->catalog,
+                          arena_printf(arena, "%s/%s/", request->parent, kind_collection(kind)));
+    keep_first(&selection);
 
-    qsort(page->resources, count, sizeof *page->resources, by_name);
-    page->count = MIN(count, (size_t)request->page_size);
-    page->next_token = count > page->count
+    page->resources = selection.resources;
+    page->count = MIN(selection.count, (size_t)request->page_size);
+    page->next_token = selection.count > page->count
                            ? encode_token(page->resources[page->count - 1]->record->name, arena)
                            : "";
     return true;

@@ -1,13 +1,12 @@
 #include "api/router.h"
 
-#include <string.h>
-
 #include "api/access.h"
 #include "api/api.h"
 #include "api/grpc.h"
 #include "api/ingress.h"
 #include "api/origin.h"
 #include "api/rest.h"
+#include "api/site.h"
 #include "base/memory.h"
 #include "push/credentials.h"
 
@@ -26,6 +25,12 @@ struct router *router_new(struct event_base *base, const struct router_options *
     return router;
 }
 
+/* An ingress route may have taken the console's path. */
+static bool is_for_console(const struct api *api, const struct exchange *exchange)
+{
+    return site_claims(exchange) && !ingress_routes_find(api->ingress, exchange->target);
+}
+
 static bool check_head(struct router *router, const struct exchange *exchange, struct error *err)
 {
     if (exchange->malformed)
@@ -36,6 +41,8 @@ static bool check_head(struct router *router, const struct exchange *exchange, s
         return true;
     router->guard.takes_any_host = api->takes_any_host;
     const char *const *headers = exchange->headers;
+    if (is_for_console(api, exchange)) /* any page may link to it */
+        return origin_check(&router->guard, headers[HEADER_HOST], NULL, NULL, err);
     return origin_check(&router->guard, headers[HEADER_HOST], headers[HEADER_ORIGIN],
                         headers[HEADER_SEC_FETCH_SITE], err);
 }
@@ -44,14 +51,6 @@ static bool check_open(const struct router *router, struct error *err)
 {
     return !router->draining ||
            error_set(err, STATUS_UNAVAILABLE, "The gateway is shutting down. Try again.");
-}
-
-static bool asks_for_page(const struct exchange *exchange, const char *path)
-{
-    size_t size = strlen(path);
-    return strncmp(exchange->target, path, size) == 0 &&
-           (!exchange->target[size] || exchange->target[size] == '?') &&
-           (strcmp(exchange->verb, "GET") == 0 || strcmp(exchange->verb, "HEAD") == 0);
 }
 
 static void send_text(struct exchange *exchange, int status, const char *line)
@@ -97,15 +96,17 @@ void router_open(struct router *router, struct exchange *exchange)
 
     struct api *api = router->options.api;
     const struct ingress_route *route = ingress_routes_find(api->ingress, exchange->target);
-    if (asks_for_page(exchange, "/healthz"))
+    if (exchange_gets(exchange, "/healthz"))
         send_text(exchange, 200, "ok");
-    else if (asks_for_page(exchange, "/readyz") ||
-             (api->is_emulator && asks_for_page(exchange, "/")))
+    else if (exchange_gets(exchange, "/readyz") ||
+             (api->is_emulator && exchange_gets(exchange, "/")))
         send_readiness(router, exchange);
-    else if (asks_for_page(exchange, "/.well-known/jwks.json"))
+    else if (exchange_gets(exchange, "/.well-known/jwks.json"))
         send_keys(exchange, &api->credentials->oidc, oidc_write_jwks);
-    else if (asks_for_page(exchange, "/oauth2/v1/certs"))
+    else if (exchange_gets(exchange, "/oauth2/v1/certs"))
         send_keys(exchange, &api->credentials->oidc, oidc_write_certificates);
+    else if (is_for_console(api, exchange))
+        site_serve(exchange);
     else if ((!route && !access_identify(api, exchange, &err)) || !check_open(router, &err) ||
              !served_pool_admit(&router->pool, exchange->head_size, &err))
         refuse(exchange, &err);

@@ -1,4 +1,4 @@
-/* router.h - decides what a request is: a health check, a REST call or a gRPC call. */
+/* router.h - decides what a request is: a health check, a page, a REST call or a gRPC call. */
 #pragma once
 
 #include "api/method.h"

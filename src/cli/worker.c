@@ -116,6 +116,7 @@ static void follow_config(struct worker *worker)
     dispatcher_use_credentials(worker->dispatcher, config->credentials);
     worker->api.authenticator = (struct authenticator){.principals = config->principals};
     worker->api.ingress = config->ingress;
+    worker->api.default_project = config->project;
     worker->api.is_emulator = config->is_emulator;
     worker->api.takes_any_host = config->is_emulator || config->waives_auth;
     server_set_tls(worker->server, config->tls);

@@ -4,14 +4,18 @@
 
 #include "queue/fetch.h"
 
-/* In the order of status.lua's reply. Times are on Redis's clock, and 0 for none. */
+/* The numbers in a subscription's hash that are read, by their names there. */
+/* clang-format off */
+#define BACKLOG_COUNTS(X)                                                  \
+    X(messages) X(bytes) X(waiting) X(leased) X(doomed) X(blocked) X(frozen) \
+    X(acked) X(dead_lettered) X(expired) X(failed) X(lapsed)
+/* clang-format on */
+
+#define BACKLOG_FIELD(name) int64_t name;
+
 struct backlog {
-    micros now;
-    int64_t messages, bytes;
-    int64_t waiting, leased, doomed, blocked;
-    int64_t acked, dead_lettered, expired;
-    int64_t frozen;
-    micros oldest, next_due;
+    BACKLOG_COUNTS(BACKLOG_FIELD)
+    micros now, oldest, next_due; /* on Redis's clock, and 0 for none */
 
     const Report *report; /* the push owner's, or NULL */
     Attempt **failures;   /* newest first */
@@ -24,6 +28,11 @@ typedef void inspect_backlog_fn(void *arg, const struct backlog *backlog, const 
 /* With at most `failures` of the recent ones. */
 void inspect_backlog(struct queue *queue, uint64_t subscription, int failures,
                      inspect_backlog_fn *done, void *arg);
+
+/* With the latest failure, if it bears on the present. A subscription that owes nothing costs Redis
+ * no script, and has none of the times. */
+void inspect_backlog_briefly(struct queue *queue, uint64_t subscription, inspect_backlog_fn *done,
+                             void *arg);
 
 struct peek {
     struct message *messages;

@@ -74,7 +74,7 @@ test('TLS and credentials', { concurrency: true }, async (t) => {
     async 'a stranger gets only the health checks, and is refused before its body'() {
       for (const path of ['/healthz', '/readyz'])
         assert.equal((await callers.rest(undefined, `GET ${path}`)).status, 200);
-      for (const path of ['/', '/metrics']) {
+      for (const path of ['/v1/projects', '/metrics']) {
         const { status, headers, body } = await callers.rest(undefined, `GET ${path}`);
         assert.deepEqual(
           [status, headers['www-authenticate'], body.error.status],
