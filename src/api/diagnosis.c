@@ -150,12 +150,15 @@ static void advise(struct buffer *out, const Subscription *settings, const struc
         advise_on_failures(out, settings, backlog->failures[0]);
 }
 
-static micros next_attempt(Limit limit, const struct backlog *backlog)
+/* It takes a message that is due and an owner that is free to send it. */
+static micros next_attempt(const SubscriptionStatus *status, const struct backlog *backlog)
 {
-    if (limit == LIMIT__PAUSED || backlog->messages == 0)
+    if (status->limited_by == LIMIT__PAUSED || backlog->messages == 0)
         return 0;
-    micros held_until = backlog->report ? backlog->report->next_attempt : 0;
-    micros time = held_until > 0 ? held_until : backlog->next_due;
+    bool has_untried = backlog->messages >
+                       backlog->waiting + backlog->doomed + backlog->blocked + status->in_flight;
+    micros due = has_untried ? MIN(backlog->next_due, backlog->now) : backlog->next_due;
+    micros time = MAX(due, backlog->report ? backlog->report->next_attempt : 0);
     return time > 0 ? MAX(time, backlog->now) : 0;
 }
 
@@ -179,7 +182,7 @@ SubscriptionStatus *diagnose(const struct catalog *catalog, const struct resourc
     status->in_flight = (int32_t)MIN(backlog->leased, !pushes  ? INT32_MAX
                                                       : report ? report->in_flight
                                                                : 0);
-    micros next = next_attempt(status->limited_by, backlog);
+    micros next = next_attempt(status, backlog);
     if (next > 0)
         status->next_attempt_time = timestamp_new(next, arena);
     status->paused = subscription->paused;
