@@ -4,6 +4,7 @@
 
 #include "base/check.h"
 #include "model/filter.h"
+#include "support/properties.h"
 
 static void check_negation(const char *text, const struct filter *filter, struct arena *arena)
 {
