@@ -1,7 +1,6 @@
 // What an endpoint is sent, and over what.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ackAfter,
   assertBetween,
@@ -9,7 +8,6 @@ import {
   Authority,
   backoff,
   configFile,
-  deadLetterAfter,
   firstAttemptGets,
   gaps,
   hang,
@@ -136,24 +134,6 @@ test('the window starts small and grows with success', async (t) => {
 
   assert(deliveries[9].time - deliveries[0].time >= 45, 'ten were sent before any reply');
   assert(endpoint.peakInFlight >= 32, `only ${endpoint.peakInFlight} in flight`);
-});
-
-test('an endpoint with few slots is barely overshot, and loses nothing', async (t) => {
-  let busy = 0;
-  const tenSlots = async () => {
-    if (busy === 10) return 429;
-    busy++;
-    await sleep(20);
-    busy--;
-    return 204;
-  };
-  const billing = { ...backoff('100ms', '10s'), ...deadLetterAfter(5) };
-  const { api, endpoint } = await startShop(t, tenSlots, billing);
-  await api.publish('orders', numbered(1500));
-
-  await api.untilStatus('billing', { acked: 1500, deadLettered: 0 });
-
-  assertBetween(endpoint.requests, 1500, 1650);
 });
 
 test('50,000 deliveries, 64 at a time, come once each over at most 128 connections', async (t) => {

@@ -51,7 +51,8 @@ export function configFile(scope, config) {
 /** @param {Child} child */
 function assertNoSanitizerReport(child) {
   const output = child.output.join('\n');
-  assert(!/^==\d+==|: runtime error: /m.test(output), `a sanitizer reported:\n${output}`);
+  const report = /^==\d+==|: runtime error: |^WARNING: ThreadSanitizer/m;
+  assert(!report.test(output), `a sanitizer reported:\n${output}`);
 }
 
 /**
