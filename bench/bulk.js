@@ -3,9 +3,9 @@
 import assert from 'node:assert/strict';
 import { subscriptionName, until, withScope } from '../tests/e2e/support/index.js';
 import { numberOf, Tally } from './support/messages.js';
-import { interleave, measure, PATIENCE } from './support/meter.js';
+import { compare, interleave, measure, PATIENCE } from './support/meter.js';
 import { fill, purge, startPenstock, SUBSCRIPTION, TOPIC } from './support/penstock.js';
-import { COSTS, expectAtMost, printTable } from './support/report.js';
+import { COSTS, expectAtMost, expectRatios, printTable } from './support/report.js';
 
 export const summary = 'seek, snapshot, purge, delete and ordered pull on a large backlog';
 export const defaults = { messages: 1_000_000, singles: 10_000, pulled: 50_000, rounds: 3 };
@@ -98,7 +98,7 @@ async function compareHolds({ messages, singles, rounds }) {
 async function orderedTrial(scope, { count, keys, share }) {
   const penstock = await startPenstock(scope, { enableMessageOrdering: true });
   const { api } = penstock;
-  const tally = new Tally(count, keys);
+  const tally = new Tally(count, { keys });
   const publishing = await measure(penstock, () =>
     fill(penstock, { count, bytes: BYTES, perCall: 1000, keys }),
   );
@@ -118,8 +118,8 @@ async function orderedTrial(scope, { count, keys, share }) {
   return async () => {
     const costs = await measure(penstock, pullShare);
     tally.assertFaultless();
-    assert.equal((await api.status('billing')).backlog, count - tally.distinct);
-    return { ...costs, publishCpu: publishing.cpu };
+    assert.equal((await api.status('billing')).backlog, count - tally.arrived);
+    return { ...costs, publishCpu: publishing.cpu, wholeCpu: publishing.cpu + costs.cpu };
   };
 }
 
@@ -129,20 +129,19 @@ async function orderedTrial(scope, { count, keys, share }) {
  */
 async function compareKeys(scope, { messages: count, pulled, rounds }) {
   const share = Math.min(pulled, Math.floor(count / rounds));
-  const trial = (/** @type {number} */ keys) => orderedTrial(scope, { count, keys, share });
+  const trial = (/** @type {number} */ keys) => () => orderedTrial(scope, { count, keys, share });
   const few = `${FEW_KEYS} keys`;
-  const results = await interleave(rounds, {
-    [few]: await trial(FEW_KEYS),
-    'one key': await trial(1),
-    'a key each': await trial(count),
+  const results = await compare(rounds, {
+    [few]: trial(FEW_KEYS),
+    'one key': trial(1),
+    'a key each': trial(count),
   });
   console.log(`\nOrdered pull and ack, from a backlog of ${count.toLocaleString('en')}`);
   printTable({ ...COSTS, publishCpu: 'publish µs/msg' }, results);
-  const cost = (/** @type {string} */ name) => results[name].publishCpu + results[name].cpu;
-  for (const name of ['one key', 'a key each']) {
-    const what = `CPU to publish and pull, ${name} over ${few}`;
-    expectAtMost(what, cost(name) / cost(few), TARGET_OVER_FEW_KEYS);
-  }
+  expectRatios(results, 'wholeCpu', [
+    ['one key', few, TARGET_OVER_FEW_KEYS],
+    ['a key each', few, TARGET_OVER_FEW_KEYS],
+  ]);
 }
 
 /**

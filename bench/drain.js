@@ -1,126 +1,70 @@
 // The main job: a backlog is pushed to an HTTPS endpoint, settled and cleaned up.
-import { fileURLToPath } from 'node:url';
-import { Child, defer, trustedAuthority, until } from '../tests/e2e/support/index.js';
-import { startBullmq } from './support/bullmq.js';
-import { inCalls, KIB, payload, Tally } from './support/messages.js';
-import { interleave, measure, PATIENCE } from './support/meter.js';
-import { fill, startPenstock, SUBSCRIPTION, untilEmpty } from './support/penstock.js';
-import { COSTS, expectAtMost, printTable } from './support/report.js';
+import { bullmqPusher } from './peers/bullmq.js';
+import { emulatorPusher, hasEmulator } from './peers/emulator.js';
+import { h2loadTrial } from './peers/h2load.js';
+import { loopPusher } from './peers/loop.js';
+import { compare } from './support/meter.js';
+import { drain, penstockPusher } from './support/pusher.js';
+import { COSTS, expectRatios, printTable } from './support/report.js';
 import { startSink } from './support/sink.js';
 
-export const summary = 'push 1 KiB messages over HTTPS, beside BullMQ with undici';
+export const summary = 'push 1 KiB messages over HTTPS, beside every peer';
 export const defaults = { messages: 40_000, rounds: 3, 'in-flight': 128 };
 
-const WORKER = fileURLToPath(new URL('support/bullmq-worker.js', import.meta.url));
-const WARM_UP_MESSAGES = 5000;
-const TARGET = 1 / 5;
-
-/** BullMQ stores a job the same way however it was added, and has no keys: one peer serves all. */
-const BACKLOGS = {
-  'published 100 to a call': { perCall: 100 },
-  'published one at a time': { perCall: 1 },
-  'ordered over 1,000 keys': { perCall: 100, keys: 1000 },
-};
+const WARM_UP_SHARE = 1 / 4;
+const EMULATOR_SHARE = 1 / 10;
 
 /**
- * @typedef {import('../tests/e2e/support/scope.js').Scope} Scope
- * @typedef {import('./support/meter.js').Side & {
- *   keys?: number,
- *   fillPaused(count: number): Promise<void>,
- *   resume(): Promise<unknown>,
- *   untilEmpty(): Promise<unknown>,
- * }} Pusher
- */
-
-/**
- * @param {Scope} scope
- * @param {{url: string, inFlight: number}} endpoint
- * @param {{perCall: number, keys?: number}} backlog
- * @returns {Promise<Pusher>}
- */
-async function penstockPusher(scope, { url, inFlight }, backlog) {
-  const penstock = await startPenstock(scope, {
-    pushConfig: { pushEndpoint: url },
-    enableMessageOrdering: 'keys' in backlog,
-    delivery: { maxInFlight: inFlight },
-  });
-  return {
-    ...penstock,
-    keys: backlog.keys,
-    async fillPaused(count) {
-      await penstock.api.post(`${SUBSCRIPTION}:pause`);
-      await fill(penstock, { count, bytes: KIB, ...backlog });
-    },
-    resume: () => penstock.api.post(`${SUBSCRIPTION}:resume`),
-    untilEmpty: () => untilEmpty(penstock),
-  };
-}
-
-/**
- * @param {Scope} scope
- * @param {{url: string, inFlight: number}} endpoint
- * @returns {Promise<Pusher>}
- */
-async function bullmqPusher(scope, { url, inFlight }) {
-  const { redis, queue } = await startBullmq(scope);
-  const args = [redis.socket, url, trustedAuthority().caFile, `${inFlight}`];
-  const worker = new Child([process.execPath, WORKER, ...args], { onLine: console.error });
-  defer(scope, () => worker.end('SIGKILL'));
-  return {
-    pid: worker.pid,
-    redis,
-    async fillPaused(count) {
-      await queue.pause();
-      await inCalls({ count, perCall: 1000, parallel: 2 }, (numbers) =>
-        queue.addBulk(numbers.map((number) => ({ name: 'post', data: payload(number, KIB) }))),
-      );
-    },
-    resume: () => queue.resume(),
-    untilEmpty: () => until(async () => (await queue.getJobCountByTypes()) === 0, PATIENCE),
-  };
-}
-
-/**
- * @param {Pusher} pusher
- * @param {Awaited<ReturnType<typeof startSink>>} sink
- * @param {number} count
- */
-async function drain(pusher, sink, count) {
-  sink.countIn(new Tally(0)); // so that a message sent before the meter runs is an error
-  await pusher.fillPaused(count);
-  const tally = sink.countIn(new Tally(count, pusher.keys));
-  const costs = await measure(pusher, async () => {
-    await pusher.resume();
-    await until(() => tally.isComplete, PATIENCE);
-    await pusher.untilEmpty();
-    return count;
-  });
-  tally.assertFaultless();
-  return { ...costs, connections: sink.connections.size };
-}
-
-/**
- * @param {Scope} scope
+ * @param {import('./support/pusher.js').Scope} scope
  * @param {typeof defaults} sizes
  */
 export async function run(scope, { messages, rounds, 'in-flight': inFlight }) {
-  const sink = await startSink(scope);
-  const endpoint = { url: sink.url, inFlight };
-  /** @type {Parameters<typeof interleave>[1]} */
-  const trials = {};
-  const enter = async (/** @type {string} */ name, /** @type {Pusher} */ pusher) => {
-    await drain(pusher, sink, Math.min(messages, WARM_UP_MESSAGES));
-    trials[name] = () => drain(pusher, sink, messages);
-  };
-  for (const [name, backlog] of Object.entries(BACKLOGS)) {
-    await enter(`Penstock, ${name}`, await penstockPusher(scope, endpoint, backlog));
-  }
-  await enter('BullMQ', await bullmqPusher(scope, endpoint));
+  const quick = await startSink(scope);
 
-  const results = await interleave(rounds, trials);
+  /** @param {import('./support/pusher.js').StartPusher} start */
+  const row =
+    (start, { sink = quick, most = inFlight, deliveries = messages } = {}) =>
+    async () => {
+      const pusher = await start(scope, { url: sink.url, inFlight: most });
+      await drain(pusher, sink, { deliveries: Math.ceil(deliveries * WARM_UP_SHARE) });
+      return () => drain(pusher, sink, { deliveries });
+    };
+  /** @type {(variant: import('./support/pusher.js').Variant, load?: object) => ReturnType<row>} */
+  const penstock = (variant, load) =>
+    row((scope, route) => penstockPusher(scope, route, variant), load);
+  const floor = (/** @type {boolean} */ isHttp2) => async () =>
+    h2loadTrial(scope, quick, { count: 4 * messages, inFlight, isHttp2 });
+
+  const slow = { sink: await startSink(scope, { delay: 100 }), most: 1000 };
+  const plain = {
+    sink: await startSink(scope, { isPlain: true }),
+    deliveries: messages * EMULATOR_SHARE,
+  };
+  const results = await compare(rounds, {
+    'HTTP/1.1': penstock({}),
+    'HTTP/2': penstock({ isHttp2: true }),
+    'published singly': penstock({ perCall: 1 }, { deliveries: messages / 2 }),
+    'ordered over 1,000 keys': penstock({ keys: 1000 }),
+    'signed and encrypted': penstock({ isSecured: true }),
+    'fanned out to 100': penstock({ copies: 100 }, { deliveries: 4 * messages }),
+    '1,000 in flight, 100 ms': penstock({}, slow),
+    BullMQ: row(bullmqPusher),
+    'minimal loop': row(loopPusher),
+    ...(hasEmulator && { 'emulator, without TLS': row(emulatorPusher, plain) }),
+    'h2load --h1': floor(false),
+    h2load: floor(true),
+  });
+
   printTable({ ...COSTS, connections: 'connections' }, results);
-  for (const name of Object.keys(BACKLOGS)) {
-    const ratio = results[`Penstock, ${name}`].cpu / results.BullMQ.cpu;
-    expectAtMost(`CPU over BullMQ's, ${name}`, ratio, TARGET);
-  }
+  expectRatios(results, 'cpu', [
+    ['HTTP/1.1', 'BullMQ', 1 / 8],
+    ['HTTP/1.1', 'minimal loop', 1 / 3],
+    ['HTTP/2', 'BullMQ', 1 / 20],
+    ['HTTP/2', 'minimal loop', 1 / 8],
+    ['published singly', 'BullMQ', 1 / 5],
+    ['ordered over 1,000 keys', 'HTTP/1.1', 1.5],
+    ['signed and encrypted', 'HTTP/1.1', 1.5],
+    ['fanned out to 100', 'HTTP/1.1', 1],
+    ['1,000 in flight, 100 ms', 'HTTP/1.1', 2],
+  ]);
 }

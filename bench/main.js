@@ -4,8 +4,13 @@ import { withScope } from '../tests/e2e/support/index.js';
 import * as backlog from './backlog.js';
 import * as bulk from './bulk.js';
 import * as drain from './drain.js';
+import * as filters from './filters.js';
+import * as idle from './idle.js';
+import * as latency from './latency.js';
 import * as publish from './publish.js';
+import * as sizes from './sizes.js';
 import * as stream from './stream.js';
+import { focus } from './support/meter.js';
 
 /**
  * @typedef {object} Benchmark
@@ -15,10 +20,13 @@ import * as stream from './stream.js';
  */
 
 /** @type {Record<string, Benchmark>} */
-const BENCHMARKS = { drain, backlog, stream, bulk, publish };
+const BENCHMARKS = { drain, publish, filters, latency, idle, sizes, backlog, stream, bulk };
 
 const USAGE = [
-  'Usage: bench/run [NAME...] [--FLAG NUMBER...]',
+  'Usage: bench/run [NAME...] [--FLAG NUMBER...] [--only PATTERN] [--profile FILE]',
+  '',
+  '--only     runs just the rows whose names match',
+  '--profile  has perf record the last piece of work that is measured',
   ...Object.entries(BENCHMARKS).flatMap(([name, { summary, defaults }]) => {
     const flags = Object.entries(defaults).map(([flag, value]) => `--${flag} ${value}`);
     return ['', `${name.padEnd(9)}${summary}`, `${''.padEnd(9)}${flags.join(' ')}`];
@@ -30,20 +38,22 @@ function readCommandLine() {
   const all = Object.keys(BENCHMARKS);
   /** @type {Record<string, {type: 'string'}>} */
   const options = Object.fromEntries(
-    all.flatMap(flagsOf).map((flag) => [flag, { type: 'string' }]),
+    [...all.flatMap(flagsOf), 'only', 'profile'].map((flag) => [flag, { type: 'string' }]),
   );
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
+  const { only = '', profile, ...numbers } = values;
 
   const names = positionals.length > 0 ? positionals : all;
   const unknown = names.find((name) => !all.includes(name));
   if (unknown) throw new Error(`There is no benchmark "${unknown}".`);
 
-  const sizes = Object.entries(values).map(([flag, text]) => {
+  const settings = Object.entries(numbers).map(([flag, text]) => {
     if (!names.flatMap(flagsOf).includes(flag)) throw new Error(`None of these takes --${flag}.`);
     if (!/^[1-9]\d*$/.test(`${text}`)) throw new Error(`--${flag} takes a whole number from 1.`);
     return [flag, Number(text)];
   });
-  return { names, sizes: Object.fromEntries(sizes) };
+  Object.assign(focus, { only: new RegExp(only, 'i'), profile });
+  return { names, settings: Object.fromEntries(settings) };
 }
 
 if (process.argv.includes('--help')) {
@@ -62,5 +72,5 @@ try {
 for (const name of commandLine.names) {
   const { summary, defaults, run } = BENCHMARKS[name];
   console.log(`\n== ${name}: ${summary}`);
-  await withScope((scope) => run(scope, { ...defaults, ...commandLine.sizes }));
+  await withScope((scope) => run(scope, { ...defaults, ...commandLine.settings }));
 }

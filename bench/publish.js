@@ -1,54 +1,42 @@
-// The cost of a confirmed publish. BullMQ has no server but Redis and works in the caller's
-// process, so the caller's CPU is shown too.
-import assert from 'node:assert/strict';
+// The cost of a confirmed publish. BullMQ has no server but Redis: the work that the gateway does
+// for Penstock, its library does in the caller's process, which is charged in the gateway's place.
 import { googleClient } from '../tests/e2e/support/google.js';
-import { isIsolated, percentile, topicName } from '../tests/e2e/support/index.js';
-import { startBullmq } from './support/bullmq.js';
+import { isIsolated, topicName } from '../tests/e2e/support/index.js';
+import { startBullmq } from './peers/bullmq.js';
+import { CALL_TIMES, crowd } from './support/door.js';
 import { KIB, payload } from './support/messages.js';
-import { interleave, measure } from './support/meter.js';
+import { compare } from './support/meter.js';
 import { purge, startPenstock, untilEmpty } from './support/penstock.js';
-import { COSTS, printTable } from './support/report.js';
+import { COSTS, expectRatios, printTable } from './support/report.js';
 
 export const summary = "publish through REST and gRPC, beside BullMQ's add and addBulk";
-export const defaults = { milliseconds: 600, callers: 8, rounds: 3 };
+export const defaults = { milliseconds: 1000, rounds: 3 };
 
-/** 100 messages of 1 MiB would pass the limit of one call. */
 const SHAPES = [
-  { name: '1 × 100 B', perCall: 1, bytes: 100 },
-  { name: '1 × 1 KiB', perCall: 1, bytes: KIB },
-  { name: '1 × 1 MiB', perCall: 1, bytes: KIB * KIB },
-  { name: '100 × 100 B', perCall: 100, bytes: 100 },
-  { name: '100 × 1 KiB', perCall: 100, bytes: KIB },
-  { name: '100 × 10 KiB', perCall: 100, bytes: 10 * KIB },
+  { name: '1 × 1 KiB', perCall: 1, bytes: KIB, callers: 64, target: 1 / 2 },
+  { name: '100 × 1 KiB', perCall: 100, bytes: KIB, callers: 8, target: 1 / 4 },
+  { name: '100 × 100 B', perCall: 100, bytes: 100, callers: 8 },
+  { name: '1 × 1 MiB', perCall: 1, bytes: KIB * KIB, callers: 8 },
 ];
 
-/**
- * @typedef {import('../tests/e2e/support/scope.js').Scope} Scope
- * @typedef {import('./support/meter.js').Side & {
- *   publish(payloads: string[]): Promise<unknown>,
- *   stored(): Promise<number>,
- *   clear(): Promise<void>,
- * }} Door
- */
+/** @typedef {(scope: import('./support/pusher.js').Scope) => Promise<import('./support/door.js').Door>} OpenDoor */
 
-/**
- * @param {Scope} scope
- * @returns {Promise<Record<string, Door>>}
- */
-async function penstockDoors(scope) {
+/** @param {import('./support/pusher.js').Scope} scope */
+async function restDoor(scope) {
   const penstock = await startPenstock(scope);
-  /** @type {Door} */
-  const rest = {
+  return {
     ...penstock,
-    publish: (payloads) => penstock.api.publish('orders', payloads),
+    publish: (/** @type {string[]} */ payloads) => penstock.api.publish('orders', payloads),
     stored: async () => (await penstock.api.status('billing')).backlog,
     clear: () => purge(penstock).then(() => untilEmpty(penstock)),
   };
-  if (!isIsolated) return { REST: rest };
+}
 
-  const client = await googleClient(scope, penstock);
-  /** @type {Door['publish']} one call, without the client's batching and its timer */
-  const publish = (payloads) => {
+/** @type {OpenDoor} Google's client makes one call each time, without its batching and its timer */
+async function grpcDoor(scope) {
+  const door = await restDoor(scope);
+  const client = await googleClient(scope, door);
+  const publish = (/** @type {string[]} */ payloads) => {
     const messages = payloads.map((data) => ({ data: Buffer.from(data) }));
     const reqOpts = { topic: topicName('orders'), messages };
     return new Promise((resolve, reject) =>
@@ -57,88 +45,42 @@ async function penstockDoors(scope) {
       ),
     );
   };
-  return { REST: rest, gRPC: { ...rest, publish } };
+  return { ...door, publish };
 }
 
-/**
- * @param {Scope} scope
- * @returns {Promise<Door>}
- */
+/** @type {OpenDoor} */
 async function bullmqDoor(scope) {
-  const { redis, queue } = await startBullmq(scope);
-  return {
-    redis,
-    publish: (payloads) =>
-      payloads.length === 1
-        ? queue.add('post', payloads[0])
-        : queue.addBulk(payloads.map((data) => ({ name: 'post', data }))),
-    stored: () => queue.getWaitingCount(),
-    clear: () => queue.drain(),
-  };
+  const { redis, queue, publish } = await startBullmq(scope);
+  const stored = () => queue.getWaitingCount();
+  return { redis, worksInCaller: true, publish, stored, clear: () => queue.drain() };
 }
 
 /**
- * @param {Door} door
- * @param {(typeof SHAPES)[number]} shape
+ * @param {import('./support/pusher.js').Scope} scope
  * @param {typeof defaults} sizes
  */
-async function trial(door, { perCall, bytes }, { milliseconds, callers }) {
-  const payloads = Array.from({ length: perCall }, (_, number) => payload(number, bytes));
-  const latencies = /** @type {number[]} */ ([]);
-  let callerMicroseconds = 0;
+export async function run(scope, { milliseconds, rounds }) {
+  const doors = { REST: restDoor, ...(isIsolated && { gRPC: grpcDoor }), BullMQ: bullmqDoor };
+  const rows = SHAPES.flatMap(({ name, perCall, bytes, callers }) =>
+    Object.entries(doors).map(([doorName, open]) => {
+      const payloads = Array.from({ length: perCall }, (_, number) => payload(number, bytes));
+      const setUp = async () => {
+        const door = await open(scope);
+        const trial = () => crowd(door, payloads, { milliseconds, callers });
+        await trial(); // warms the callers up
+        return trial;
+      };
+      return [`${name}, ${doorName}`, setUp];
+    }),
+  );
+  const results = await compare(rounds, Object.fromEntries(rows));
 
-  const callUntil = async (/** @type {number} */ end) => {
-    do {
-      const start = performance.now();
-      await door.publish(payloads);
-      latencies.push(performance.now() - start);
-    } while (performance.now() < end);
-  };
-  const costs = await measure(door, async () => {
-    const before = process.cpuUsage();
-    const end = performance.now() + milliseconds;
-    await Promise.all(Array.from({ length: callers }, () => callUntil(end)));
-    const { user, system } = process.cpuUsage(before);
-    callerMicroseconds = user + system;
-    return latencies.length * perCall;
-  });
-
-  const count = latencies.length * perCall;
-  assert.equal(await door.stored(), count);
-  await door.clear();
-  return {
-    ...costs,
-    callerCpu: callerMicroseconds / count,
-    median: percentile(latencies, 50),
-    tail: percentile(latencies, 99),
-  };
-}
-
-/**
- * @param {Scope} scope
- * @param {typeof defaults} sizes
- */
-export async function run(scope, sizes) {
-  const doors = Object.entries({
-    ...(await penstockDoors(scope)),
-    BullMQ: await bullmqDoor(scope),
-  });
-  for (const [, door] of doors) await trial(door, SHAPES[0], sizes); // warms the callers up
-
-  /** @type {Awaited<ReturnType<typeof interleave>>} */
-  const rows = {};
-  for (const shape of SHAPES) {
-    const trials = doors.map(([name, door]) => [name, () => trial(door, shape, sizes)]);
-    const results = await interleave(sizes.rounds, Object.fromEntries(trials));
-    for (const [name, figures] of Object.entries(results)) {
-      rows[`${shape.name}, ${name}`] = { ...figures, ratio: figures.cpu / results.BullMQ.cpu };
-    }
+  printTable({ ...COSTS, ...CALL_TIMES }, results);
+  for (const { name, target } of SHAPES) {
+    if (!target) continue;
+    expectRatios(results, 'cpu', [
+      [`${name}, REST`, `${name}, BullMQ`, target],
+      [`${name}, gRPC`, `${name}, BullMQ`, target],
+    ]);
   }
-  const headings = {
-    ratio: 'CPU/BullMQ',
-    callerCpu: 'caller µs',
-    median: 'p50 ms',
-    tail: 'p99 ms',
-  };
-  printTable({ ...COSTS, ...headings }, rows);
 }

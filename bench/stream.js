@@ -1,17 +1,16 @@
 // What a program written for Pub/Sub does: publish over gRPC, and receive by streaming pull.
-import { existsSync } from 'node:fs';
 import { googleClient } from '../tests/e2e/support/google.js';
-import { Child, defer, freePort, isIsolated, until } from '../tests/e2e/support/index.js';
+import { isIsolated, until } from '../tests/e2e/support/index.js';
+import { hasEmulator, startEmulator } from './peers/emulator.js';
 import { inCalls, KIB, numberOf, payload, Tally } from './support/messages.js';
 import { interleave, measure, PATIENCE } from './support/meter.js';
 import { startPenstock, untilEmpty } from './support/penstock.js';
-import { COSTS, expectAtMost, printTable } from './support/report.js';
+import { COSTS, expectRatios, printTable } from './support/report.js';
 
 export const summary =
   "gRPC publish and streaming pull of 1 KiB messages, beside Google's emulator";
 export const defaults = { messages: 20_000, rounds: 3, 'warm-up-rounds': 3 };
 
-const EMULATOR = '/usr/lib/google-cloud-sdk/platform/pubsub-emulator/bin/cloud-pubsub-emulator';
 const TARGET = 1 / 5;
 
 /**
@@ -30,24 +29,6 @@ async function penstockServer(scope) {
   const penstock = await startPenstock(scope);
   const client = await googleClient(scope, penstock);
   return { ...penstock, client, cleanUp: () => untilEmpty(penstock) };
-}
-
-/**
- * It keeps messages in memory only, so it has no disk to sync.
- * @param {Scope} scope
- * @returns {Promise<Server>}
- */
-async function emulatorServer(scope) {
-  const port = await freePort();
-  const emulator = new Child([EMULATOR, '--host=127.0.0.1', `--port=${port}`]);
-  defer(scope, () => emulator.end('SIGKILL'));
-  await until(() => emulator.output.some((line) => /Server started/.test(line)), {
-    timeout: 60_000,
-  });
-  const client = await googleClient(scope, { port });
-  const [topic] = await client.createTopic('orders');
-  await topic.createSubscription('billing');
-  return { pid: emulator.pid, endsThreads: true, client };
 }
 
 /**
@@ -88,14 +69,15 @@ export async function run(scope, { messages, rounds, 'warm-up-rounds': warmUpRou
   const penstock = await penstockServer(scope);
   /** @type {Parameters<typeof interleave>[1]} */
   const trials = { Penstock: () => stream(penstock, messages) };
-  if (existsSync(EMULATOR)) {
-    const emulator = await emulatorServer(scope);
-    trials.Emulator = () => stream(emulator, messages);
+  if (hasEmulator) {
+    const emulator = await startEmulator(scope);
+    const client = await googleClient(scope, emulator);
+    trials.Emulator = () => stream({ ...emulator, client }, messages);
   }
 
   await interleave(warmUpRounds, trials); // for Java's compiler, and the client's
   const results = await interleave(rounds, trials);
   printTable(COSTS, results);
-  if (!results.Emulator) return console.log('No peer: install google-cloud-cli-pubsub-emulator.');
-  expectAtMost("CPU over the emulator's", results.Penstock.cpu / results.Emulator.cpu, TARGET);
+  if (!hasEmulator) console.log('No peer: install google-cloud-cli-pubsub-emulator.');
+  expectRatios(results, 'cpu', [['Penstock', 'Emulator', TARGET]]);
 }

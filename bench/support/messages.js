@@ -37,32 +37,34 @@ export async function inCalls({ count, perCall, parallel }, send) {
 }
 
 export class Tally {
-  distinct = 0;
+  arrived = 0;
   #repeated = 0;
   #outOfOrder = 0;
   #seen;
   #keys;
+  #copies;
 
   /**
    * @param {number} count
-   * @param {number} [keys] if they are ordered: a message's key is its number modulo this
+   * @param {{keys?: number, copies?: number}} [shape] if they are ordered, a message's key is its
+   *   number modulo `keys`; each is to arrive `copies` times
    */
-  constructor(count, keys = Infinity) {
-    this.#seen = new Uint8Array(count);
+  constructor(count, { keys = Infinity, copies = 1 } = {}) {
+    this.#seen = new Uint32Array(count);
     this.#keys = keys;
+    this.#copies = copies;
   }
 
   /** @param {number} number */
   record(number) {
-    assert(number in this.#seen, `message ${number} was never published`);
+    if (!(number in this.#seen)) assert.fail(`message ${number} was never published`);
     if (number >= this.#keys && !this.#seen[number - this.#keys]) this.#outOfOrder++;
-    if (this.#seen[number]) this.#repeated++;
-    else this.distinct++;
-    this.#seen[number] = 1;
+    if (++this.#seen[number] > this.#copies) this.#repeated++;
+    else this.arrived++;
   }
 
   get isComplete() {
-    return this.distinct === this.#seen.length;
+    return this.arrived === this.#seen.length * this.#copies;
   }
 
   assertFaultless() {

@@ -1,6 +1,7 @@
 // What a piece of work costs a server and its Redis, and rounds that share the machine's moods.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import {
+  Child,
   cpuSecondsOf,
   MEGABYTE,
   memoryOf,
@@ -11,8 +12,12 @@ import {
 /** @typedef {import('../../tests/e2e/support/redis.js').RedisServer} RedisServer */
 /** @typedef {{pid?: number, redis?: RedisServer, endsThreads?: boolean}} Side who is charged */
 /** @typedef {Record<string, number>} Figures */
+/** @typedef {() => Promise<Figures>} Trial */
 
 export const PATIENCE = { timeout: 120_000 };
+
+/** Narrows a run, for tuning. */
+export const focus = { only: /(?:)/, profile: /** @type {string | undefined} */ (undefined) };
 
 /**
  * User and system time, with that of ended children. A process's total comes in steps of 10 ms,
@@ -36,6 +41,13 @@ async function untilRewritten({ redis }) {
   await until(async () => !(await redis?.info('aof_rewrite_in_progress')), PATIENCE);
 }
 
+/** @param {(number | undefined)[]} pids */
+function startProfile(pids) {
+  if (!focus.profile) return undefined;
+  const processes = pids.filter(Boolean).join();
+  return new Child(['perf', 'record', '-g', '--output', focus.profile, '--pid', processes]);
+}
+
 /**
  * CPU is in microseconds per message, and memory in megabytes at its peak.
  * @param {Side} side
@@ -47,6 +59,7 @@ export async function measure(side, work) {
 
   await untilRewritten(side);
   for (const pid of pids) if (pid) writeFileSync(`/proc/${pid}/clear_refs`, '5'); // resets the peak
+  const profiler = startProfile(pids);
   const before = cpuSeconds();
   const start = performance.now();
   const count = await work();
@@ -55,23 +68,44 @@ export async function measure(side, work) {
 
   const [ownCpu, redisCpu] = cpuSeconds().map((now, i) => (1e6 * (now - before[i])) / count);
   const [ownMemory, redisMemory] = pids.map((pid) => (pid ? memoryOf(pid).peak / MEGABYTE : 0));
+  await profiler?.end('SIGINT');
   return { cpu: ownCpu + redisCpu, ownCpu, redisCpu, rate, ownMemory, redisMemory };
+}
+
+/**
+ * @template T
+ * @param {Record<string, T>} rows
+ */
+function inFocus(rows) {
+  return Object.entries(rows).filter(([name]) => focus.only.test(name));
 }
 
 /**
  * Runs the trials in turn, `rounds` times over, and gives the medians of each one's figures.
  * @param {number} rounds
- * @param {Record<string, () => Promise<Figures>>} trials
+ * @param {Record<string, Trial>} trials
  * @returns {Promise<Record<string, Figures>>}
  */
 export async function interleave(rounds, trials) {
-  const entries = Object.entries(trials).map(([name, trial]) => {
+  const entries = inFocus(trials).map(([name, trial]) => {
     return { name, trial, results: /** @type {Figures[]} */ ([]) };
   });
   for (let round = 0; round < rounds; round++) {
     for (const { trial, results } of entries) results.push(await trial());
   }
   return Object.fromEntries(entries.map(({ name, results }) => [name, medians(results)]));
+}
+
+/**
+ * Sets each row up, and interleaves the trials that they give.
+ * @param {number} rounds
+ * @param {Record<string, () => Promise<Trial>>} rows
+ */
+export async function compare(rounds, rows) {
+  /** @type {Record<string, Trial>} */
+  const trials = {};
+  for (const [name, setUp] of inFocus(rows)) trials[name] = await setUp();
+  return interleave(rounds, trials);
 }
 
 /** @param {Figures[]} results */

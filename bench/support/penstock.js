@@ -8,19 +8,42 @@ import { PATIENCE } from './meter.js';
 export const TOPIC = 'topics/orders';
 export const SUBSCRIPTION = 'subscriptions/billing';
 
-/** @typedef {Awaited<ReturnType<typeof startPenstock>>} Penstock */
+const CALL_BYTES = 4_000_000;
+
+/** @typedef {Awaited<ReturnType<typeof startBare>>} Penstock */
+
+/**
+ * @param {import('../../tests/e2e/support/scope.js').Scope} scope
+ * @param {Record<string, unknown>} [config]
+ */
+export async function startBare(scope, config = {}) {
+  const gateway = await startGateway(scope, { workers: undefined, ...config });
+  const redis = new RedisServer(join(dirname(`${gateway.file}`), 'data'), 0, {});
+  redis.pid = gateway.redisPid;
+  return { api: gateway.api, pid: gateway.pid, port: gateway.port, redis };
+}
 
 /**
  * @param {import('../../tests/e2e/support/scope.js').Scope} scope
  * @param {Record<string, unknown>} [subscription] its fields, as the REST API names them
+ * @param {Record<string, unknown>} [config]
  */
-export async function startPenstock(scope, subscription = {}) {
-  const { api, pid, port, file, redisPid } = await startGateway(scope, { workers: undefined });
-  const redis = new RedisServer(join(dirname(`${file}`), 'data'), 0, {});
-  redis.pid = redisPid;
-  await api.put(TOPIC);
-  await api.put(SUBSCRIPTION, { topic: topicName('orders'), ...subscription });
-  return { api, pid, port, redis };
+export async function startPenstock(scope, subscription = {}, config = {}) {
+  const penstock = await startBare(scope, config);
+  await penstock.api.put(TOPIC);
+  await subscribe(penstock, ['billing'], () => subscription);
+  return penstock;
+}
+
+/**
+ * @param {{api: import('../../tests/e2e/support/api.js').Api}} penstock
+ * @param {string[]} names
+ * @param {(index: number) => Record<string, unknown>} fieldsOf
+ */
+export async function subscribe({ api }, names, fieldsOf) {
+  for (const [index, name] of names.entries()) {
+    await api.put(`subscriptions/${name}`, { topic: topicName('orders'), ...fieldsOf(index) });
+  }
 }
 
 /**
@@ -30,6 +53,7 @@ export async function startPenstock(scope, subscription = {}) {
  * @param {{count: number, bytes: number, perCall?: number, keys?: number}} backlog
  */
 export async function fill({ api }, { count, bytes, perCall = 100, keys }) {
+  perCall = Math.min(perCall, Math.ceil(CALL_BYTES / bytes));
   const message = (/** @type {number} */ number) => ({
     data: payload(number, bytes),
     orderingKey: keys && `key-${number % keys}`,

@@ -12,7 +12,7 @@ export const COSTS = {
 
 const format = (/** @type {number} */ value) =>
   value.toLocaleString('en', {
-    maximumFractionDigits: value < 1 ? 3 : value < 100 ? 1 : 0,
+    maximumFractionDigits: value < 1 ? 3 : value < 10 ? 2 : value < 100 ? 1 : 0,
   });
 
 /**
@@ -43,6 +43,23 @@ export function printTable(headings, rows) {
  */
 export function expectAtMost(what, value, limit) {
   const isMet = value <= limit;
-  console.log(`${isMet ? 'met   ' : 'MISSED'}  ${what}: ${format(value)} (at most ${limit})`);
+  const verdict = isMet ? 'met   ' : 'MISSED';
+  console.log(`${verdict}  ${what}: ${format(value)} (at most ${format(limit)})`);
   if (!isMet) process.exitCode = 1;
+}
+
+/**
+ * Holds one row's figure against another's, where both were run.
+ * @param {Record<string, import('./meter.js').Figures>} rows
+ * @param {string} figure
+ * @param {[row: string, over: string, limit: number][]} targets
+ */
+export function expectRatios(rows, figure, targets) {
+  for (const [row, over, limit] of targets.filter(([row, over]) => rows[row] && rows[over])) {
+    expectAtMost(
+      `${figure} of [${row}] over [${over}]`,
+      rows[row][figure] / rows[over][figure],
+      limit,
+    );
+  }
 }

@@ -1,15 +1,15 @@
-// An HTTPS endpoint that tallies each POST and answers 204. It reads HTTP/1.1 by hand, because
-// node:https would cost more per message than the gateway does, and so set its pace.
-import assert from 'node:assert/strict';
+// An endpoint that tallies each POST and answers 204.
+import { createServer as createPlainServer } from 'node:net';
 import { createServer } from 'node:tls';
 import { listen, trustedAuthority } from '../../tests/e2e/support/index.js';
 import { NUMBER_BYTES, numberOf, Tally } from './messages.js';
+import { serveHttp1, serveHttp2 } from './wire.js';
 
-const REPLY = Buffer.from('HTTP/1.1 204 No Content\r\n\r\n');
-const END_OF_HEAD = Buffer.from('\r\n\r\n');
+/** @typedef {Awaited<ReturnType<typeof startSink>>} Sink */
+
 const DATA_FIELD = Buffer.from('"data":"');
 
-/** @param {Buffer} body Pub/Sub's envelope, or a bare payload */
+/** @param {Buffer} body the start of Pub/Sub's envelope, or of a bare payload */
 function numberIn(body) {
   const field = body.indexOf(DATA_FIELD);
   if (field < 0) return numberOf(body);
@@ -19,44 +19,37 @@ function numberIn(body) {
 }
 
 /**
- * Neither sender pipelines, so a connection holds one request at a time.
- * @param {import('node:tls').TLSSocket} socket
- * @param {(body: Buffer) => void} onBody
+ * @param {import('../../tests/e2e/support/scope.js').Scope} scope
+ * @param {{delay?: number, isPlain?: boolean}} [options] `delay` is in milliseconds
  */
-function serve(socket, onBody) {
-  /** @type {Buffer | undefined} */
-  let request;
-  socket.on('error', () => socket.destroy());
-  socket.on('data', (chunk) => {
-    request = request ? Buffer.concat([request, chunk]) : /** @type {Buffer} */ (chunk);
-    const headBytes = request.indexOf(END_OF_HEAD);
-    if (headBytes < 0) return;
-    const length = /^content-length: (\d+)/im.exec(request.toString('latin1', 0, headBytes));
-    assert(length, 'a request had no Content-Length');
-    const body = request.subarray(headBytes + END_OF_HEAD.length);
-    if (body.length < Number(length[1])) return;
-    request = undefined;
-    onBody(body);
-    socket.write(REPLY);
-  });
-}
-
-/** @param {import('../../tests/e2e/support/scope.js').Scope} scope */
-export async function startSink(scope) {
+export async function startSink(scope, { delay = 0, isPlain = false } = {}) {
+  /** @type {{record(number: number): void}} */
   let tally = new Tally(0);
   const connections = new Set();
-  const { cert, key } = trustedAuthority().issue();
-  const server = createServer({ cert, key, noDelay: true }, (socket) =>
-    serve(socket, (body) => {
+
+  /** @param {import('node:net').Socket & {alpnProtocol?: unknown}} socket */
+  function accept(socket) {
+    socket.on('error', () => socket.destroy());
+    (socket.alpnProtocol === 'h2' ? serveHttp2 : serveHttp1)(socket, (body, answer) => {
       connections.add(socket);
       tally.record(numberIn(body));
-    }),
-  );
+      if (delay > 0) setTimeout(answer, delay);
+      else answer();
+    });
+  }
+  const { cert, key } = trustedAuthority().issue();
+  const server = isPlain
+    ? createPlainServer({ noDelay: true }, accept)
+    : createServer({ cert, key, noDelay: true, ALPNProtocols: ['h2', 'http/1.1'] }, accept);
+
   return {
-    url: `https://127.0.0.1:${await listen(scope, server)}/`,
+    url: `${isPlain ? 'http' : 'https'}://127.0.0.1:${await listen(scope, server)}/`,
     /** Those that have carried a message for the latest tally. */
     connections,
-    /** @param {Tally} next where messages are counted from now on */
+    /**
+     * @template {typeof tally} T
+     * @param {T} next where messages are counted from now on
+     */
     countIn(next) {
       connections.clear();
       return (tally = next);
