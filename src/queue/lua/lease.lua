@@ -5,8 +5,8 @@
 --   ARGV[6]  for push, the caller's name, which must be the subscription's owner's; else ''
 --   ARGV[7]  the name of an owner that the caller knows to be dead, or ''
 -- Replies: {'ok', leases, delay until more can be leased, delay until the next chore, messages
--- dropped by retention, backlog, when last used, now, and for a new owner the last one's report
--- and its time}, {'stale'}, {'owned', by whom}
+-- dropped by retention, backlog, when last used, now, the rest that an earlier owner left and
+-- when it began}, {'stale'}, {'owned', by whom}
 --include base
 --include topic
 --include batches
@@ -153,10 +153,14 @@ end
 if is_stale() then return { 'stale' } end
 local inherited = {}
 if owner ~= '' then
-  local current = redis.call('HGET', sub_key, 'owner')
+  local current, rest, rest_from, rest_of =
+    unpack(redis.call('HMGET', sub_key, 'owner', 'rest', 'rest_from', 'rest_of'))
   if current and current ~= owner and current ~= dead_owner then return { 'owned', current } end
-  if current ~= owner then
-    redis.call('HSET', sub_key, 'owner', owner)
+  if current ~= owner then redis.call('HSET', sub_key, 'owner', owner) end
+  -- Every reply repeats another's rest, since the first may be lost.
+  if rest and rest_of ~= owner then
+    inherited = { rest, rest_from }
+  elseif current ~= owner and not rest then -- stored data may have it in the report
     inherited = redis.call('HMGET', sub_key, 'report', 'reported_at')
   end
 end
