@@ -32,7 +32,7 @@ local actions = {
     fail(record, part, step.why, now, step.delay > 0 and now + step.delay or 0)
   end,
   [REJECT] = function(_, part, step)
-    part.failures, part.why = part.failures + 1, step.why
+    count_failure(part, step.why)
     doom(part)
   end,
   [RELEASE] = function(record, part, step)

@@ -10,6 +10,7 @@ local chains_key = sub_key .. ':chains'
 local sub, save_sub = open_numbers(sub_key, {
   'messages', 'bytes', 'waiting', 'leased', 'doomed', 'blocked', -- owed now
   'acked', 'dead_lettered', 'expired', -- totals
+  'failed', 'lapsed', -- totals of failed attempts, and of those whose ack deadline passed
   'reached', -- no batch up to this one has a FRESH part
   'expired_to', -- batches up to this one are past their retention
   'asleep', -- a consumer wants a hint when there is more to lease

@@ -77,9 +77,13 @@ local function enqueue(record, part, due)
   end
 end
 
+local function count_failure(part, why)
+  part.failures, part.why, sub.failed = part.failures + 1, why, sub.failed + count_bits(part.mask)
+end
+
 -- Counts a failure at `time`. Each message gets its own jitter, and none is due before `earliest`.
 local function fail(record, part, why, time, earliest)
-  part.failures, part.why = part.failures + 1, why
+  count_failure(part, why)
   if policy.maximum_backoff == 0 or is_exhausted(part) then
     return enqueue(record, part, earliest)
   end
