@@ -10,6 +10,8 @@ export const DURABLE = { appendonly: 'yes', appendfsync: 'always', save: '' };
 
 export class RedisServer {
   pid = 0;
+  /** @type {NodeJS.ProcessEnv | undefined} for the next start */
+  env;
   /** @type {Child | undefined} */
   #child;
   #isFrozen = false;
@@ -38,7 +40,8 @@ export class RedisServer {
 
   /** Starts it, again if it has ended, with the same port and data. */
   async start() {
-    const child = (this.#child = new Child(['redis-server', ...this.arguments()]));
+    const command = ['redis-server', ...this.arguments()];
+    const child = (this.#child = new Child(command, { env: this.env }));
     this.pid = child.pid;
     this.#isFrozen = false;
     await until(() => {

@@ -7,6 +7,7 @@ import { until } from './until.js';
 
 /** @typedef {import('./scope.js').Scope} Scope */
 /** @typedef {Record<string, string | number>} Settings */
+/** @typedef {(node: RedisServer) => unknown} Prepare is given each data node before it starts */
 
 const MASTER = 'penstock';
 const SLOTS = 16384;
@@ -152,7 +153,7 @@ export class SentinelGroup extends Group {
 /**
  * @param {Scope} scope
  * @param {{replicas?: number, sentinels?: number, downAfter?: number, settings?: Settings,
- *   sentinelSettings?: Settings, sentinelLines?: string[], host?: string}} [options]
+ *   sentinelSettings?: Settings, sentinelLines?: string[], host?: string, prepare?: Prepare}} [options]
  *   `downAfter` is in milliseconds; `sentinelLines` are added to each Sentinel's file
  */
 export async function startSentinelGroup(scope, options = {}) {
@@ -162,6 +163,7 @@ export async function startSentinelGroup(scope, options = {}) {
   const sentinels = await newMembers(scope, count, options.sentinelSettings ?? {});
   const group = new SentinelGroup(nodes, sentinels);
 
+  for (const node of nodes) await options.prepare?.(node);
   const address = `${host} ${nodes[0].port}`;
   await nodes[0].configure().start();
   await Promise.all(nodes.slice(1).map((node) => node.configure([`replicaof ${address}`]).start()));
@@ -259,8 +261,8 @@ export class Cluster extends Group {
 /**
  * The first `shards` nodes start as the primaries.
  * @param {Scope} scope
- * @param {{shards?: number, replicas?: number, downAfter?: number, settings?: Settings}} [options]
- *   `replicas` is for each shard; `downAfter` is in milliseconds
+ * @param {{shards?: number, replicas?: number, downAfter?: number, settings?: Settings,
+ *   prepare?: Prepare}} [options] `replicas` is for each shard; `downAfter` is in milliseconds
  */
 export async function startCluster(scope, options = {}) {
   const { shards = 3, replicas = 1, downAfter = 2000 } = options;
@@ -276,6 +278,7 @@ export async function startCluster(scope, options = {}) {
   });
   for (const node of nodes) {
     node.settings['cluster-port'] = await freePort();
+    await options.prepare?.(node);
     await node.configure().start();
   }
   const edge = (/** @type {number} */ shard) => Math.floor((shard * SLOTS) / shards);
