@@ -1,0 +1,306 @@
+// What an operator does in the web console, in a real browser.
+import assert from 'node:assert/strict';
+import { after, before, test } from 'node:test';
+import { launchBrowser, openPage } from './support/browser.js';
+import { principal, tokenOf } from './support/callers.js';
+import {
+  backoff,
+  deadLetterAfter,
+  freePort,
+  numbered,
+  pushTo,
+  shop,
+  startEndpoint,
+  startGateway,
+  startRedis,
+  throughout,
+  topicName,
+  until,
+} from './support/index.js';
+import { peek } from './support/queues.js';
+
+const MARKUP = '<img src=x onerror=alert(1)><b id=planted>&amp;</b>';
+
+let browser;
+before(async () => (browser = await launchBrowser()));
+after(() => browser.close());
+
+const open = (t, { api }, route = '') => openPage(t, browser, `${api.origin}/console/${route}`);
+const press = (scope, name) => scope.getByRole('button', { name, exact: true }).click();
+const see = (scope, text) => scope.getByText(text).first().waitFor();
+const region = (page, name) => page.getByRole('region', { name });
+const rowNames = (page) => page.locator('tbody .name a').allTextContents();
+const focused = (page) => page.locator(':focus').textContent();
+
+/** Fills in the open dialog's fields, by their labels, and presses its button. */
+async function submit(page, action, fields = {}) {
+  const dialog = page.getByRole('dialog');
+  for (const [label, value] of Object.entries(fields))
+    await dialog.getByLabel(label, { exact: true }).fill(value);
+  await press(dialog, action);
+}
+
+async function tabTo(page, text) {
+  for (let presses = 0; presses < 30; presses++) {
+    await page.keyboard.press('Tab');
+    if ((await page.evaluate('document.activeElement.textContent')) === text) return;
+  }
+  assert.fail(`Tab never reached "${text}"`);
+}
+
+test('a newcomer creates, publishes, peeks, pulls and seeks', async (t) => {
+  const gateway = await startGateway(t);
+  const { api } = gateway;
+  const page = await open(t, gateway);
+  const name = 'a+b%25c'; // stays whole through the address and the API's paths
+  const escaped = encodeURIComponent(name);
+
+  await press(page, 'Start with a topic');
+  await submit(page, 'Create', { Name: 'x' });
+  await page.getByRole('dialog').getByRole('alert').waitFor();
+  await submit(page, 'Create', { Name: 'orders' });
+  await see(page, 'Nothing in this project subscribes');
+  await press(page, 'New subscription');
+  await page.getByLabel('Keep acknowledged').check();
+  await submit(page, 'Create', { Name: name, Filter: 'attributes:kind' });
+  await see(page, 'Pull subscription of orders');
+  const made = await api.get(`subscriptions/${escaped}`);
+  assert.deepEqual(
+    [made.topic, made.filter, made.retainAckedMessages],
+    [topicName('orders'), 'attributes:kind', true],
+  );
+
+  await press(page, 'Publish');
+  await submit(page, 'Publish', { Data: 'héllo ✓', Attributes: 'kind' });
+  await see(page, 'needs the form key=value');
+  await submit(page, 'Publish', { Attributes: 'kind=a=b\n' });
+  await see(page, 'Published message');
+  const [{ text, message }] = await peek(api, escaped);
+  assert.deepEqual([text, message.attributes], ['héllo ✓', { kind: 'a=b' }]);
+
+  await press(page, 'Pull');
+  await submit(page, 'Pull');
+  await see(page.getByRole('dialog'), 'héllo ✓');
+  await page.keyboard.press('Escape');
+  await until(async () => (await peek(api, escaped))[0].state === 'READY');
+  await press(page, 'Peek');
+  await see(page, 'ready; 1 failure, last nacked');
+  await press(page, 'Close');
+  await press(page, 'Pull');
+  await submit(page, 'Pull');
+  await submit(page, 'Acknowledge and remove');
+  await api.untilStatus(escaped, { acked: 1, backlog: 0 });
+
+  await press(page, 'Seek');
+  await submit(page, 'Continue', { 'Local time': '2020-01-01T00:00' });
+  await submit(page, 'Discard and seek');
+  await api.untilStatus(escaped, { backlog: 1 });
+  await api.put('snapshots/before', { subscription: made.name });
+
+  for (const [answer, backlog] of [
+    ['Cancel', 1],
+    ['Discard and seek', 0],
+  ]) {
+    await press(page, 'Seek');
+    await page.getByLabel('The end').check();
+    await submit(page, 'Continue');
+    await see(page, 'owes 1 message. All of them will be discarded.');
+    assert.equal(await focused(page), 'Cancel');
+    await submit(page, answer);
+    await page.getByRole('dialog').waitFor({ state: 'detached' });
+    assert.equal((await api.status(escaped)).backlog, backlog);
+  }
+  await api.publish('orders', [{ data: 'after the purge', attributes: { kind: 'c' } }]);
+  assert.equal((await api.status(escaped)).backlog, 1);
+
+  await press(page, 'Seek');
+  await page.getByLabel('A snapshot').check();
+  await submit(page, 'Continue', { 'Snapshot name': 'before' });
+  await submit(page, 'Discard and seek');
+  await api.untilStatus(escaped, { backlog: 2 });
+
+  await page.getByRole('link', { name: 'Topics' }).click();
+  await press(page, 'Publish to orders');
+  await submit(page, 'Publish', { Attributes: 'kind=d' });
+  await api.untilStatus(escaped, { backlog: 3 });
+  await press(page, 'Project: test');
+  await submit(page, 'Open', { Project: 'other' });
+  await see(page, 'No subscriptions yet');
+});
+
+test('a sick subscription is explained, its text stays text, and it is redriven', async (t) => {
+  const endpoint = await startEndpoint(t, () => ({ status: 401, body: MARKUP }));
+  const billing = { ...pushTo(endpoint), ...deadLetterAfter(1) };
+  const gateway = await startGateway(t, shop(billing, { name: 'audit', ...deadLetterAfter(1) }));
+  const { api } = gateway;
+  await api.publish('orders', [
+    { data: MARKUP, attributes: { [MARKUP]: MARKUP } },
+    Buffer.from([0xff, 0x00, 0x41, 0x5c]),
+    'a\u202eb',
+    `x${'é'.repeat(50_000)}`,
+  ]);
+  await api.modifyAckDeadline('audit', await api.receive('audit', 4), 0);
+  await api.untilStatus('dead-letters', { backlog: 8 });
+
+  const page = await open(t, gateway);
+  await see(
+    page.getByRole('row', { name: 'Failing billing' }),
+    'Every recent attempt got HTTP 401',
+  );
+  assert.equal((await rowNames(page))[0], 'billing');
+  await page.getByRole('link', { name: 'billing' }).click();
+  await see(region(page, 'Diagnosis'), 'check what authentication it asks for');
+  await see(region(page, 'Recent failures'), MARKUP);
+  await see(region(page, 'Settings'), endpoint.url);
+
+  const letters = region(page, 'Dead letters');
+  await see(letters, 'HTTP 401, after 1 attempt');
+  assert.equal(await letters.locator('details').count(), 4, "audit's are left out");
+  const shown = await letters.textContent();
+  for (const text of [
+    `${MARKUP}=${MARKUP}`,
+    '\\xff\\x00A\\x5c',
+    '4 bytes, binary',
+    'a\\u202eb',
+    '100,001 bytes, of which the first 6,144 are shown',
+  ])
+    assert(shown.includes(text), text);
+  assert.equal(await page.locator('main img, #planted').count(), 0);
+
+  endpoint.script = () => 204;
+  await letters.locator('summary', { hasText: MARKUP }).click();
+  await press(letters, 'Redrive this one');
+  await submit(page, 'Redrive');
+  await see(page, 'Sent 1 dead letter back to billing.');
+  await api.untilStatus('billing', { acked: 1 });
+  assert.equal(endpoint.deliveries.at(-1).text, MARKUP);
+  await press(letters, 'Redrive all');
+  await submit(page, 'Redrive');
+  await see(letters, 'No dead letters');
+  await api.untilStatus('billing', { acked: 4 });
+  await see(region(page, 'Diagnosis'), 'Healthy');
+  assert.equal((await api.status('dead-letters')).backlog, 4);
+});
+
+test('the keyboard is enough, and refreshes leave the focus alone', async (t) => {
+  const endpoint = await startEndpoint(t);
+  const gateway = await startGateway(t, shop({ ...pushTo(endpoint), ...backoff('1s') }));
+  const { api } = gateway;
+  const page = await open(t, gateway);
+  await see(page, '2 subscriptions');
+
+  await tabTo(page, 'dead-letters');
+  await api.post('subscriptions/dead-letters:pause');
+  await until(async () => (await rowNames(page))[0] === 'dead-letters');
+  assert.equal(await focused(page), 'dead-letters');
+
+  await page.keyboard.type('/bill');
+  assert.deepEqual(await rowNames(page), ['billing']);
+  await tabTo(page, 'billing');
+  await page.keyboard.press('Enter');
+  await see(page, 'Push subscription');
+  await tabTo(page, 'Pause');
+  await page.keyboard.press('Enter');
+  await see(page, 'Delivery is paused');
+  assert.equal(await focused(page), 'Resume');
+
+  await tabTo(page, 'orders');
+  await tabTo(page, 'Publish');
+  await page.keyboard.press('Enter');
+  await page.keyboard.type('a/b');
+  await tabTo(page, 'Publish');
+  await page.keyboard.press('Enter');
+  const backlog = page.getByRole('figure', { name: 'Backlog' });
+  await see(backlog, '1 owed');
+  assert.equal(await page.locator('main :focus').textContent(), 'Publish');
+  assert.match(await backlog.locator('.line').getAttribute('d'), /,100\.0 .*,0\.0/);
+
+  await tabTo(page, 'Resume');
+  await page.keyboard.press('Space');
+  assert.equal((await endpoint.received(1))[0].text, 'a/b');
+  await see(backlog, '0 owed');
+  await page.keyboard.press('Tab');
+  await until(async () => {
+    await page.keyboard.press('ArrowLeft');
+    return /1 owed.*at \d\d:/.test(await backlog.textContent());
+  });
+});
+
+test('a token is asked for and kept for the tab, and its roles hold', async (t) => {
+  const principals = [principal('viewer', 'viewer'), principal('admin', 'admin')];
+  const gateway = await startGateway(t, { ...shop(deadLetterAfter(5)), auth: { principals } });
+  const page = await open(t, gateway, '#/test/subscriptions/billing');
+
+  await submit(page, 'Sign in', { Token: 'wrong' });
+  await see(page.getByRole('dialog'), 'A valid token is needed');
+  await submit(page, 'Sign in', { Token: ` ${tokenOf('viewer')} ` });
+  await see(region(page, 'Dead letters'), 'pubsub.subscriptions.consume');
+  await press(page, 'Pause');
+  await see(page.getByRole('dialog'), 'Permission denied');
+  await see(page.getByRole('dialog'), 'pubsub.subscriptions.update');
+
+  await page.reload();
+  await see(page, 'Keeping up');
+  assert.deepEqual(await page.context().storageState(), { cookies: [], origins: [] });
+
+  await press(page, 'Sign out');
+  await submit(page, 'Sign in', { Token: tokenOf('admin') });
+  await press(page, 'Pause');
+  await see(page, 'Delivery is paused');
+  await gateway.reload({ ...shop(deadLetterAfter(5)), auth: { principals: [principals[0]] } });
+  await page.getByRole('dialog', { name: 'Sign in' }).waitFor();
+});
+
+test('an outage is named, what was known stays, and the page recovers by itself', async (t) => {
+  const redis = await startRedis(t);
+  const listen = `127.0.0.1:${await freePort()}`;
+  const gateway = await startGateway(t, { ...shop(), listen, redis: { url: redis.url } });
+  const page = await open(t, gateway, '#/test/subscriptions/missing');
+  const alert = page.getByRole('alert');
+  await see(alert, 'Not found');
+  await page.goto(page.url().replace('missing', 'billing'));
+  await see(page, 'Keeping up');
+
+  await redis.stop();
+  await see(alert, 'The gateway cannot reach Redis');
+  await see(alert, 'What follows is from');
+  await gateway.stop();
+  await see(alert, 'The gateway is not answering');
+  await see(page, 'Keeping up');
+
+  await redis.start();
+  await gateway.start();
+  await alert.waitFor({ state: 'detached' });
+});
+
+test('many subscriptions make a small page, which rests while it is hidden', async (t) => {
+  const others = numbered(1198).map((number) => ({ name: `tenant-${number}` }));
+  const gateway = await startGateway(t, shop({}, ...others));
+  await gateway.api.post('subscriptions/tenant-999:pause'); // the last that the API lists
+  const page = await open(t, gateway);
+  await see(page, '1,200 subscriptions');
+  assert.deepEqual((await rowNames(page)).slice(0, 2), ['tenant-999', 'billing']);
+  assert((await page.locator('*').count()) < 1000);
+
+  let calls = 0;
+  page.on('request', () => calls++);
+  const setHidden = (isHidden) =>
+    page.evaluate(`Object.defineProperty(document, 'hidden', {value: ${isHidden}, configurable: true});
+      document.dispatchEvent(new Event('visibilitychange'))`);
+  await setHidden(true);
+
+  await press(page, 'Next');
+  await see(page, '51–100 of 1,200');
+  await press(page, 'Paused 1');
+  assert.deepEqual(await rowNames(page), ['tenant-999']);
+  await press(page, 'Paused 1');
+  await page.getByRole('searchbox').fill('TENANT-1197 orders');
+  assert.deepEqual(await rowNames(page), ['tenant-1197']);
+
+  // A sweep that was under way may finish. The next would start within 2.4 s of its end.
+  await page.waitForLoadState('networkidle');
+  calls = 0;
+  await throughout(3000, () => assert.equal(calls, 0));
+  await setHidden(false);
+  await until(() => calls >= 3);
+});
