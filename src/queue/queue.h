@@ -34,6 +34,7 @@ struct queue {
     struct redis *redis;
     char *hint_channel;
     const struct keyring *keyring; /* or NULL; its owner may replace it between turns */
+    struct metering *metering;     /* its owner sets it before the first turn */
     struct catalog *catalog;
     struct editor *editor;
     struct fleet *fleet;

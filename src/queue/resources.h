@@ -16,6 +16,7 @@ struct resource {
     struct slot *slot;            /* NULL for a job */
     struct resource *prev, *next; /* among its slot's members, or the jobs */
     micros read_at;
+    struct meter *meter; /* borrowed; NULL until metering.c has looked it up */
 
     struct arena arena;
     UT_hash_handle by_name, by_id;
