@@ -15,6 +15,14 @@ enum format policy_format(const Subscription *subscription)
     return subscription->push_config->no_wrapper ? FORMAT_UNWRAPPED : FORMAT_WRAPPED;
 }
 
+enum http_version policy_http_version(const Subscription *subscription)
+{
+    const char *name = subscription->delivery ? subscription->delivery->http_version : "";
+    if (strcmp(name, "1.1") == 0)
+        return HTTP_1_1;
+    return strcmp(name, "2") == 0 ? HTTP_2 : HTTP_NEGOTIATED;
+}
+
 static const char *const names[] = {
     [VERDICT_ACK] = "ack",
     [VERDICT_RETRY] = "retry",

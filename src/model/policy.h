@@ -15,6 +15,15 @@ enum format {
 /* An unknown delivery.format counts as none. */
 enum format policy_format(const Subscription *subscription);
 
+enum http_version {
+    HTTP_NEGOTIATED,
+    HTTP_1_1,
+    HTTP_2,
+};
+
+/* An unknown delivery.http_version counts as none. */
+enum http_version policy_http_version(const Subscription *subscription);
+
 enum verdict {
     VERDICT_ACK,
     VERDICT_RETRY,

@@ -282,6 +282,9 @@ static bool check_delivery(const Subscription *subscription, struct error *err)
         return true;
     if (!isfinite(delivery->max_per_second) || delivery->max_per_second < 0)
         return REFUSE(err, "delivery.max_per_second must be a positive number, or 0 for no cap");
+    if (delivery->http_version[0] && policy_http_version(subscription) == HTTP_NEGOTIATED)
+        return REFUSE(err,
+                      "delivery.http_version must be \"1.1\" or \"2\", or absent to negotiate");
     for (size_t i = 0; i < delivery->n_on_status; i++)
         if (!check_status_rule(delivery->on_status[i], subscription->dead_letter_policy, err))
             return false;

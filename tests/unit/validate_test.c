@@ -106,6 +106,7 @@ static void refuses_a_subscription_by_field(UNUSED void **state)
          "delivery.format cannot go"},
         {"'pushConfig':{'pushEndpoint':'https://a'},'delivery':{'contentType':'a/b'}",
          "delivery.content_type is for raw"},
+        {"'delivery':{'httpVersion':'3'}", "delivery.http_version must be"},
         {"'delivery':{'contentType':'a\\nb'}", "delivery.content_type must be"},
         {"'delivery':{'format':'xml'}", "delivery.format must be"},
         {"'delivery':{'method':'POST /'}", "delivery.method must be"},
