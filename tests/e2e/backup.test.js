@@ -1,0 +1,77 @@
+// The ways to back up and restore that docs/storage.md gives.
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { copyFileSync, mkdirSync, rmSync } from 'node:fs';
+import { test } from 'node:test';
+import { promisify } from 'node:util';
+import { numbered, shop, startGateway, startRedis, temporaryFolder } from './support/index.js';
+import { drain, subscribe } from './support/queues.js';
+
+const run = (program, ...args) => promisify(execFile)(program, args.map(String));
+
+/** Leaves "5" to "99" owed by a subscription that only Redis knows of. */
+async function fill(api) {
+  await subscribe(api, 'audit');
+  await api.publish('orders', numbered(100));
+  await api.acknowledge('audit', await api.pull('audit', 5));
+}
+
+async function assertRestored(api) {
+  await api.publish('orders', ['new']);
+  assert.deepEqual(await drain(api, 'audit'), [...numbered(100).slice(5), 'new']);
+}
+
+/** What a restore must undo. */
+async function goOn(api) {
+  await api.publish('orders', ['after the backup']);
+  await api.delete('subscriptions/audit');
+}
+
+async function restore(node, dump) {
+  await node.stop();
+  rmSync(`${node.settings.dir}/appendonlydir`, { recursive: true });
+  copyFileSync(dump, `${node.settings.dir}/appendonly.aof`);
+  await node.start();
+}
+
+test('embedded: a copy of the folder of a stopped gateway', async (t) => {
+  const folder = temporaryFolder(t);
+  const gateway = await startGateway(t, { ...shop(), data_dir: `${folder}/data` });
+  await fill(gateway.api);
+  await gateway.stop();
+  await run('cp', '-a', `${folder}/data`, `${folder}/copy`);
+
+  await assertRestored((await startGateway(t, { ...shop(), data_dir: `${folder}/copy` })).api);
+});
+
+test('embedded: a dump taken under load has all that was confirmed before it', async (t) => {
+  const folder = temporaryFolder(t);
+  const { api } = await startGateway(t, { ...shop(), data_dir: `${folder}/data` });
+  await api.publish('orders', numbered(100));
+  const redisCli = (...args) => run('redis-cli', '-s', `${folder}/data/redis.sock`, ...args);
+  await redisCli('CONFIG', 'SET', 'repl-diskless-sync-delay', 0); // or it waits 5 s first
+  let isDumped = false;
+  const dumping = redisCli('--rdb', `${folder}/backup.rdb`).finally(() => (isDumped = true));
+  for (let next = 100; !isDumped; next++) await api.publish('orders', [String(next)]);
+  await dumping;
+
+  mkdirSync(`${folder}/restored`);
+  copyFileSync(`${folder}/backup.rdb`, `${folder}/restored/appendonly.aof`);
+  const restored = await startGateway(t, { ...shop(), data_dir: `${folder}/restored` });
+  await restored.kill();
+  const drained = await drain((await restored.start()).api);
+  assert.deepEqual(drained, numbered(Math.max(drained.length, 100)));
+});
+
+test('external: a dump taken online', async (t) => {
+  const redis = await startRedis(t, { 'repl-diskless-sync-delay': 0 });
+  const gateway = await startGateway(t, { ...shop(), redis: { url: redis.url } });
+  const dump = `${temporaryFolder(t)}/backup.rdb`;
+  await fill(gateway.api);
+  await run('redis-cli', '-u', redis.url, '--rdb', dump);
+  await goOn(gateway.api);
+
+  await gateway.stop();
+  await restore(redis, dump);
+  await assertRestored((await gateway.start()).api);
+});
