@@ -1,0 +1,64 @@
+// The Redis set-ups that a trial runs on. Each node is behind a proxy, on a disk of its own.
+import { startRedis, until } from '../e2e/support/index.js';
+import { startCluster, startSentinelGroup } from '../e2e/support/replication.js';
+import { startDisk } from './disk.js';
+import { SERVER_HOST } from './network.js';
+
+export const MAX_MEMORY = 256 * 2 ** 20;
+
+async function prepare(scope, network, node) {
+  node.disk = await startDisk(scope);
+  node.ports = [node.port, node.settings['cluster-port']].filter(Boolean);
+  for (const port of node.ports) await network.proxy(scope, port);
+  Object.assign(node.settings, {
+    bind: SERVER_HOST,
+    dir: node.disk.path,
+    maxmemory: MAX_MEMORY,
+    'cluster-announce-ip': '127.0.0.1',
+  });
+}
+
+/** One server, in the shape of a group. */
+export function alone(node) {
+  return {
+    nodes: [node],
+    config: { url: node.url },
+    primaries: async () => [node],
+    settled: () => until(() => node.call('PING').catch(() => false)),
+  };
+}
+
+export const TOPOLOGIES = {
+  async single(scope, network) {
+    const node = await startRedis(scope);
+    await node.kill();
+    await prepare(scope, network, node);
+    return alone(await node.start());
+  },
+
+  sentinel: (scope, network) =>
+    startSentinelGroup(scope, { replicas: 1, prepare: (node) => prepare(scope, network, node) }),
+
+  cluster: (scope, network) =>
+    startCluster(scope, { prepare: (node) => prepare(scope, network, node) }),
+};
+
+const DESCRIBE_KEYS = `
+  local stored = {}
+  for i, key in ipairs(redis.call('KEYS', '*')) do
+    local fields = {}
+    if key:find(':topic$') or key:find(':sub:%x+$') then
+      local flat = redis.call('HGETALL', key)
+      for at = 1, #flat, 2 do fields[flat[at]] = flat[at + 1]:match('^-?%d+$') end
+    end
+    local name = key:gsub('[^ -~]', '?')
+    stored[i] = cjson.encode({ key = name, expires = redis.call('PTTL', key) ~= -1, fields = fields })
+  end
+  return stored`;
+
+/** @returns {Promise<import('./checker.js').Stored[]>} */
+export async function storedIn(redis) {
+  const describe = (node) => node.call('EVAL', DESCRIBE_KEYS, 0);
+  const described = await Promise.all((await redis.primaries()).map(describe));
+  return described.flat().map((text) => JSON.parse(text));
+}
