@@ -65,6 +65,8 @@ static void finish(struct dial *dial, CURLcode code)
         dial_hang_up(dial);
         outcome = judge(dial, code);
         failure = &outcome;
+    } else {
+        curl_easy_getinfo(dial->transfer.easy, CURLINFO_ACTIVESOCKET, &dial->socket);
     }
     passage_end(&dial->passage, !failure);
     stop_awaiting(dial);
@@ -126,14 +128,12 @@ static curl_socket_t on_address(void *arg, UNUSED curlsocktype purpose,
     return fd;
 }
 
-static CURLcode on_handshake(CURL *easy, void *context, void *arg)
+static CURLcode on_proxy_handshake(UNUSED CURL *easy, void *context, void *arg)
 {
     const struct dial *dial = arg;
-    trust_apply(dial->destination->trust, context);
-    if (dial->destination->identity && passage_has_arrived(&dial->passage, easy))
-        identity_apply(dial->destination->identity, context);
-    /* Many servers close without a word, and HTTP's own framing shows a reply that was cut. */
-    SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
+    /* Not the context's main store, which libcurl writes to. */
+    CHECK(SSL_CTX_set1_verify_cert_store(context, trust_store(dial->destination->trust)));
+    SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF); /* many close without a word */
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
     return CURLE_OK;
 }
@@ -141,9 +141,9 @@ static CURLcode on_handshake(CURL *easy, void *context, void *arg)
 static void set_options(struct dial *dial, CURL *easy)
 {
     SET_OPTION(easy, CURLU, dial->destination->url);
-    SET_OPTION(easy, PROTOCOLS_STR, "http,https");
+    SET_OPTION(easy, PROTOCOLS_STR, "http");
     SET_OPTION(easy, CONNECT_ONLY, 1L);
-    SET_OPTION(easy, HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1); /* for ALPN */
+    SET_OPTION(easy, HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1); /* for ALPN with a proxy */
     SET_OPTION(easy, BUFFERSIZE, (long)KIB);                     /* the least: it is not used */
     SET_OPTION(easy, SHARE, dial->pool);
     passage_attach(&dial->passage, easy);
@@ -154,10 +154,7 @@ static void set_options(struct dial *dial, CURL *easy)
     SET_OPTION(easy, OPENSOCKETFUNCTION, on_address);
     SET_OPTION(easy, OPENSOCKETDATA, dial);
 
-    SET_OPTION(easy, SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2); /* or later */
-    SET_OPTION(easy, CAINFO, NULL);
-    SET_OPTION(easy, CAPATH, NULL);
-    SET_OPTION(easy, SSL_CTX_FUNCTION, on_handshake);
+    SET_OPTION(easy, SSL_CTX_FUNCTION, on_proxy_handshake);
     SET_OPTION(easy, SSL_CTX_DATA, dial);
 }
 
@@ -198,14 +195,45 @@ void dial_time_out(struct dial *dial)
     finish(dial, CURLE_OPERATION_TIMEDOUT);
 }
 
-curl_socket_t dial_socket(const struct dial *dial)
+/* A proxy may have a TLS of its own, which is libcurl's. */
+static bool is_direct(const struct dial *dial)
 {
-    curl_socket_t socket = CURL_SOCKET_BAD;
-    curl_easy_getinfo(dial->transfer.easy, CURLINFO_ACTIVESOCKET, &socket);
-    return socket;
+    return dial->destination->rules.way == EGRESS_DIRECT;
+}
+
+static ssize_t as_system_call(CURLcode code, size_t size)
+{
+    errno = code == CURLE_AGAIN ? EAGAIN : ECONNRESET;
+    return code == CURLE_OK ? (ssize_t)size : -1;
+}
+
+ssize_t dial_send(struct dial *dial, const char *data, size_t size, bool is_partial)
+{
+    if (is_direct(dial))
+        return send(dial->socket, data, size, MSG_NOSIGNAL | (is_partial ? MSG_MORE : 0));
+    CURLcode code = curl_easy_send(dial->transfer.easy, data, size, &size);
+    return as_system_call(code, size);
+}
+
+ssize_t dial_receive(struct dial *dial, char *data, size_t room)
+{
+    if (is_direct(dial))
+        return recv(dial->socket, data, room, 0);
+    CURLcode code = curl_easy_recv(dial->transfer.easy, data, room, &room);
+    return as_system_call(code, room);
+}
+
+bool dial_may_hold_input(const struct dial *dial)
+{
+    return !is_direct(dial);
 }
 
 void dial_hang_up(struct dial *dial)
 {
     driver_stop(dial->destination->driver, &dial->transfer);
+}
+
+void dial_reject(struct dial *dial)
+{
+    passage_end(&dial->passage, false);
 }

@@ -1,5 +1,5 @@
-/* dial.h - libcurl makes a connection (look-up, egress rules, proxy, TLS) and then only carries its
- * bytes. Its own HTTP costs twice as much per request, and resends a POST unasked.
+/* dial.h - libcurl makes a connection (look-up, egress rules, proxy), and no more. Its own HTTP
+ * costs twice as much per request, and resends a POST unasked.
  *
  * Each dial has a connection pool to itself, since libcurl walks the pool for every read and write.
  */
@@ -18,12 +18,13 @@ enum dial_state {
 
 /* Its owner embeds it. */
 struct dial {
-    struct transfer transfer; /* once connected, for curl_easy_send() and curl_easy_recv() */
+    struct transfer transfer;
     struct destination *destination;
 
     /* `failure` is NULL if it is connected. Never called from inside libcurl. */
     void (*on_end)(struct dial *dial, const struct outcome *failure);
 
+    curl_socket_t socket; /* once connected */
     CURLSH *pool;
     struct timer *timer;
     enum dial_state state;
@@ -46,7 +47,15 @@ void dial_start(struct dial *dial, micros deadline);
 /* Ends a dial that is under way, through on_end. */
 void dial_time_out(struct dial *dial);
 
-curl_socket_t dial_socket(const struct dial *dial);
+/* As send() and recv(), once connected. With `is_partial`, more is about to be sent. */
+ssize_t dial_send(struct dial *dial, const char *data, size_t size, bool is_partial);
+ssize_t dial_receive(struct dial *dial, char *data, size_t room);
 
-/* Closes the connection. It can then be dialled again, and resumes its TLS session. */
+/* Whether there can be more to receive than the socket shows. */
+bool dial_may_hold_input(const struct dial *dial);
+
+/* Closes the connection. It can then be dialled again. */
 void dial_hang_up(struct dial *dial);
+
+/* The connection was of no use, so the next should try another address. */
+void dial_reject(struct dial *dial);

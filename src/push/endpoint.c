@@ -32,7 +32,9 @@ struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender,
     endpoint->url = memory_text(url);
     endpoint->class = class_of(subscription);
     endpoint->identity = identity_of(subscription, credentials);
-    endpoint->channel = channel_new(sender, url, endpoint->class, endpoint->identity);
+    endpoint->version = policy_http_version(subscription->subscription);
+    endpoint->channel =
+        channel_new(sender, url, endpoint->class, endpoint->identity, endpoint->version);
     window_init(&endpoint->window, cap);
     return endpoint;
 }
@@ -43,6 +45,7 @@ bool endpoint_serves(const struct endpoint *endpoint, const Record *subscription
     struct egress_class class = class_of(subscription);
     return class.guarded == endpoint->class.guarded && class.confined == endpoint->class.confined &&
            identity_equal(identity_of(subscription, credentials), endpoint->identity) &&
+           policy_http_version(subscription->subscription) == endpoint->version &&
            strcmp(endpoint->url, subscription->subscription->push_config->push_endpoint) == 0;
 }
 

@@ -13,6 +13,7 @@ struct endpoint {
     char *url;
     struct egress_class class;
     struct identity *identity; /* the channel holds it; or NULL */
+    enum http_version version;
     struct channel *channel;
     struct window window;
     struct endpoint *next; /* the one that it replaced */
@@ -22,8 +23,8 @@ struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender,
                               const Record *subscription, const struct credentials *credentials,
                               int cap);
 
-/* Whether it is where the subscription, as it is now, pushes to, under the same egress rules and
- * with the same certificate. */
+/* Whether it is where the subscription, as it is now, pushes to, under the same egress rules,
+ * with the same certificate and in the same version of HTTP. */
 bool endpoint_serves(const struct endpoint *endpoint, const Record *subscription,
                      const struct credentials *credentials);
 

@@ -41,16 +41,19 @@ static struct outcome dial_failure(CURL *easy)
     return outcome_failure(OUTCOME_UNREACHABLE, error ? strerror((int)error) : NULL);
 }
 
-static struct outcome certificate_failure(CURL *easy)
+static struct outcome proxy_certificate_failure(CURL *easy)
 {
     /* OpenSSL judges the chain. libcurl then checks the name, and leaves no verdict of its own. */
     long verdict = X509_V_OK;
     curl_easy_getinfo(easy, CURLINFO_PROXY_SSL_VERIFYRESULT, &verdict);
-    if (verdict == X509_V_OK)
-        curl_easy_getinfo(easy, CURLINFO_SSL_VERIFYRESULT, &verdict);
     if (verdict == X509_V_OK || verdict == X509_V_ERR_UNSPECIFIED)
         verdict = X509_V_ERR_HOSTNAME_MISMATCH;
     return outcome_failure(OUTCOME_BAD_CERTIFICATE, X509_verify_cert_error_string(verdict));
+}
+
+struct outcome failure_too_slow(void)
+{
+    return outcome_failure(OUTCOME_UNREACHABLE, "no connection was made in time");
 }
 
 struct outcome failure_to_connect(CURL *easy, CURLcode code)
@@ -62,11 +65,11 @@ struct outcome failure_to_connect(CURL *easy, CURLcode code)
     case CURLE_URL_MALFORMAT:
         return outcome_failure(OUTCOME_UNKNOWN_HOST, "not a valid name");
     case CURLE_OPERATION_TIMEDOUT:
-        return outcome_failure(OUTCOME_UNREACHABLE, "no connection was made in time");
+        return failure_too_slow();
     case CURLE_COULDNT_CONNECT:
         return dial_failure(easy);
     case CURLE_PEER_FAILED_VERIFICATION:
-        return certificate_failure(easy);
+        return proxy_certificate_failure(easy);
     case CURLE_SSL_CONNECT_ERROR:
         return outcome_failure(OUTCOME_TLS_FAILED, NULL);
     case CURLE_SEND_ERROR:

@@ -9,6 +9,9 @@
 /* For a dial that ended with `code`. */
 struct outcome failure_to_connect(CURL *easy, CURLcode code);
 
+/* For a connection that was not ready by its deadline. */
+struct outcome failure_too_slow(void);
+
 /* After the peer's orderly close of `socket`: whether it is certain that this came before any of
  * the `written` bytes of a request. Ask before our side is closed. */
 bool failure_preceded_request(curl_socket_t socket, size_t written);

@@ -34,18 +34,13 @@ static EVP_PKEY *read_key(const char *path)
     return key;
 }
 
-static bool present(const struct identity *identity, SSL_CTX *context)
-{
-    return SSL_CTX_use_cert_and_key(context, identity->certificate, identity->key, identity->chain,
-                                    1) == 1;
-}
-
 /* Finds now what would otherwise fail each handshake, such as a key that is too weak. */
 static bool is_usable(const struct identity *identity)
 {
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
     CHECK(context);
-    bool usable = present(identity, context);
+    bool usable = SSL_CTX_use_cert_and_key(context, identity->certificate, identity->key,
+                                           identity->chain, 1) == 1;
     SSL_CTX_free(context);
     return usable;
 }
@@ -125,9 +120,9 @@ bool identity_equal(const struct identity *left, const struct identity *right)
            same_certificates(left->authorities, right->authorities);
 }
 
-void identity_apply(const struct identity *identity, SSL_CTX *context)
+void identity_apply(const struct identity *identity, SSL *tls)
 {
-    CHECK(present(identity, context));
+    CHECK(SSL_use_cert_and_key(tls, identity->certificate, identity->key, identity->chain, 1) == 1);
     if (identity->store)
-        CHECK(SSL_CTX_set1_verify_cert_store(context, identity->store));
+        CHECK(SSL_set1_verify_cert_store(tls, identity->store));
 }

@@ -17,5 +17,5 @@ struct identity *identity_hold(struct identity *identity);
 void identity_free(struct identity *identity);
 bool identity_equal(const struct identity *left, const struct identity *right);
 
-/* Has the context present the certificate and, if there are authorities, trust them alone. */
-void identity_apply(const struct identity *identity, SSL_CTX *context);
+/* Has a connection present the certificate and, if there are authorities, trust them alone. */
+void identity_apply(const struct identity *identity, SSL *tls);

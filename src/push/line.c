@@ -1,302 +1,294 @@
+/* Whatever happens to a line, advance() then does what has become possible. */
 #include "push/line.h"
 
-#include <event2/event.h>
+#include <utlist.h>
 
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/timer.h"
-#include "push/dial.h"
 #include "push/failure.h"
-#include "push/reply.h"
+#include "push/multiplex.h"
+#include "push/serial.h"
 
 /* The spread keeps connections that were opened together from being renewed together. */
 #define LIFETIME (40 * SECOND)
 #define LIFETIME_SPREAD (8 * SECOND)
 
-#define TLS_RECORD_SIZE (16 * KIB)
-
-enum line_state {
-    LINE_IDLE,
-    LINE_STARTING, /* waits for the loop to poll, which finds a connection that has closed */
-    LINE_DIALLING,
-    LINE_SENDING, /* from here on, the endpoint may have the request */
-};
+/* After these, other connections get their turn. */
+#define READS_PER_TURN 256
 
 struct line {
-    struct dial dial;
+    struct link link;
+    struct cargo cargo;
+    struct carrier *carrier; /* while the link is up */
     void *owner;
-    struct timer *timer; /* the start, the deadline, or the next idle second */
-    enum line_state state;
-    micros deadline, idle_for;
-
-    struct event *readable, *writable; /* NULL unless connected */
-    micros retires_at;
-    bool is_reused;
-
-    struct request request;
-    struct buffer first_record; /* the head, and as much of the body as fits beside it */
-    size_t head_size, size, written;
-    bool is_unloaded, is_answered;
-    struct reply reply;
+    struct timer *timer;
+    micros ticks_at;
+    micros due; /* no later than the next tick, or than any deadline */
+    micros retires_at, idle_for;
 };
 
-static void hang_up(struct line *line)
+static bool is_greeting(const struct line *line)
 {
-    if (!line->readable)
-        return;
-    event_free(line->readable);
-    event_free(line->writable);
-    line->readable = line->writable = NULL;
-    dial_hang_up(&line->dial);
+    return line->carrier && line->carrier->state == CARRIER_GREETING;
 }
 
-static void become_idle(struct line *line)
+static void fail_waiting(struct line *line, struct outcome failure)
 {
-    request_clear(&line->request);
-    buffer_clear(&line->first_record);
-    line->state = LINE_IDLE;
-    line->idle_for = 0;
-    timer_set(line->timer, SECOND);
+    while (line->cargo.waiting)
+        cargo_fail(&line->cargo, line->cargo.waiting, failure);
 }
 
-static void finish(struct line *line, const struct outcome *outcome)
+static void return_waiting(struct line *line, bool is_refusal)
 {
-    become_idle(line);
-    line->dial.destination->on_done(line->owner, outcome);
+    while (line->cargo.waiting)
+        cargo_return(&line->cargo, line->cargo.waiting, is_refusal);
 }
 
-static size_t unwritten(const struct line *line)
+/* POSTs that the endpoint may have are given up, for `reason`. */
+static void hang_up(struct line *line, enum outcome_kind reason)
 {
-    return line->size - line->written;
-}
-
-/* Some endpoints ack first and read afterwards, so an ack is not the end while some is unwritten.
- */
-static bool is_acked_early(const struct line *line)
-{
-    return line->reply.status / 100 == 2 && unwritten(line) > 0;
-}
-
-/* It is we who give up, so the endpoint will never have all that it acked. */
-static void forget_early_ack(struct line *line)
-{
-    if (is_acked_early(line))
-        line->reply.status = 0;
-}
-
-/* A final status counts, whatever became of the rest. Without one, the outcome is `otherwise`. */
-static void end_exchange(struct line *line, enum outcome_kind otherwise)
-{
-    if (!line->reply.leaves_connection_usable || unwritten(line) > 0)
-        hang_up(line);
-    line->is_reused = true;
-    struct outcome outcome =
-        line->reply.status ? reply_outcome(&line->reply) : outcome_failure(otherwise, NULL);
-    finish(line, &outcome);
-}
-
-/* An endpoint that hangs should not keep memory from the others. */
-static void unload(struct line *line)
-{
-    struct request *request = &line->request;
-    if (!request->on_unloaded || line->size <= TLS_RECORD_SIZE)
-        return;
-    line->is_unloaded = true;
-    buffer_clear(&request->body);
-    buffer_clear(&line->first_record);
-    request->on_unloaded(request->arg);
-}
-
-/* A write that fails is left for a read to explain: the endpoint may have answered early. */
-static void write_request(struct line *line)
-{
-    while (unwritten(line) > 0) {
-        const struct buffer *first = &line->first_record;
-        bool is_first = line->written < first->size;
-        const char *data = is_first ? first->data + line->written
-                                    : line->request.body.data + (line->written - line->head_size);
-        size_t size =
-            is_first ? first->size - line->written : MIN(unwritten(line), TLS_RECORD_SIZE);
-        CURLcode code = curl_easy_send(line->dial.transfer.easy, data, size, &size);
-        if (code == CURLE_AGAIN)
-            event_add(line->writable, NULL);
-        if (code != CURLE_OK)
-            return;
-        line->written += size;
+    bool is_refusal = !line->carrier->has_served;
+    for (struct post *post; (post = line->cargo.begun);) {
+        if (post->stage == POST_BEGUN)
+            cargo_return(&line->cargo, post, is_refusal);
+        else
+            cargo_abandon(&line->cargo, post, reason);
     }
-    unload(line);
+    return_waiting(line, is_refusal);
+    line->carrier->methods->free(line->carrier);
+    line->carrier = NULL;
+    link_hang_up(&line->link);
 }
 
-static void start_sending(struct line *line)
+/* Without TLS, the lack of a greeting is the only sign that the endpoint lacks HTTP/2. */
+static void fail_greeting(struct line *line, enum outcome_kind reason)
 {
-    const struct destination *destination = line->dial.destination;
-    const struct buffer *body = &line->request.body;
-    struct buffer *first = &line->first_record;
-    first->size = 0;
-    buffer_reserve(first, MIN(body->size + KIB / 2, TLS_RECORD_SIZE));
-    request_write_head(&line->request, destination->host, destination->target, first);
-    line->head_size = first->size;
-    buffer_add(first, body->data,
-               MIN(body->size, TLS_RECORD_SIZE - MIN(first->size, TLS_RECORD_SIZE)));
-
-    line->state = LINE_SENDING;
-    line->size = line->head_size + body->size;
-    line->written = 0;
-    line->is_unloaded = line->is_answered = false;
-    reply_reset(&line->reply, line->request.reply);
-    write_request(line);
-}
-
-static void redial(struct line *line)
-{
-    hang_up(line);
-    line->state = LINE_DIALLING;
-    dial_start(&line->dial, line->deadline);
+    fail_waiting(line, outcome_failure(line->link.tls ? reason : OUTCOME_NO_HTTP2, NULL));
 }
 
 static void on_closed(struct line *line, bool is_orderly)
 {
-    bool bounced = line->is_reused && line->reply.size == 0 && is_orderly &&
-                   failure_preceded_request(event_get_fd(line->readable), line->written);
-    if (bounced && !line->is_unloaded)
-        redial(line);
-    else
-        end_exchange(line, bounced ? OUTCOME_NOT_SENT : OUTCOME_RESET);
-}
-
-/* Bytes or a close with no request out would be taken for the next one's reply. */
-static void on_stray_input(struct line *line)
-{
-    hang_up(line);
-    if (line->state == LINE_IDLE)
-        line->dial.destination->on_idle(line->owner, NEVER);
-}
-
-/* Returns true if the exchange is over. */
-static bool take_reply(struct line *line, const char *data, size_t size)
-{
-    if (line->is_answered) { /* so these bytes are too many, and cannot all be waited out */
-        forget_early_ack(line);
-        return true;
-    }
-    line->is_answered = reply_read(&line->reply, data, size);
-    return line->is_answered && !is_acked_early(line);
-}
-
-static void on_readable(UNUSED evutil_socket_t socket, UNUSED short events, void *arg)
-{
-    struct line *line = arg;
-    char data[TLS_RECORD_SIZE]; /* so that nothing stays behind in OpenSSL, unseen by the loop */
-    size_t size;
-    CURLcode code;
-    while ((code = curl_easy_recv(line->dial.transfer.easy, data, sizeof data, &size)) !=
-           CURLE_AGAIN) {
-        if (line->state != LINE_SENDING)
-            on_stray_input(line);
-        else if (code != CURLE_OK || size == 0)
-            on_closed(line, code == CURLE_OK);
-        else if (take_reply(line, data, size))
-            end_exchange(line, OUTCOME_MALFORMED);
-        else
+    if (is_greeting(line))
+        fail_greeting(line, OUTCOME_RESET);
+    bool may_bounce = is_orderly && line->carrier->has_served;
+    struct post *post, *next;
+    DL_FOREACH_SAFE(line->cargo.begun, post, next) {
+        if (post->stage == POST_BEGUN)
             continue;
-        return;
+        if (may_bounce && post->reply.size == 0 && link_closed_before(&line->link, post->offset))
+            cargo_return(&line->cargo, post, false);
+        else
+            cargo_conclude(&line->cargo, post, OUTCOME_RESET, NULL);
+    }
+    hang_up(line, OUTCOME_RESET);
+}
+
+static void receive(struct line *line)
+{
+    struct carrier *carrier = line->carrier;
+    char data[LINK_RECORD_SIZE];
+    size_t size;
+    int reads = 0;
+    do {
+        enum link_input input = link_read(&line->link, data, &size);
+        if (input == LINK_DATA)
+            carrier->methods->read(carrier, data, size);
+        else if (input != LINK_NOTHING)
+            on_closed(line, input == LINK_CLOSED);
+    } while (line->link.holds_input && carrier->state != CARRIER_BROKEN &&
+             ++reads < READS_PER_TURN);
+}
+
+static void begin_waiting(struct line *line, micros now)
+{
+    struct carrier *carrier = line->carrier;
+    struct cargo *cargo = &line->cargo;
+    destination_expect(cargo->destination, carrier->limit);
+    for (struct post *post; (post = cargo->waiting);) {
+        if (post_is_late(post, now))
+            cargo_fail(cargo, post, outcome_failure(OUTCOME_NOT_SENT, "it waited too long"));
+        else if (cargo->begun_count < carrier->limit)
+            carrier->methods->begin(carrier, cargo_begin(cargo));
+        else
+            cargo_return(cargo, post, false);
     }
 }
 
-static void on_writable(UNUSED evutil_socket_t socket, UNUSED short events, void *arg)
+static void carry(struct line *line, micros now)
 {
-    struct line *line = arg;
-    write_request(line);
-    if (line->is_answered && unwritten(line) == 0)
-        end_exchange(line, OUTCOME_MALFORMED);
+    struct carrier *carrier = line->carrier;
+    bool was_greeting = is_greeting(line);
+    if (carrier->state == CARRIER_OPEN && now >= line->retires_at)
+        carrier->state = CARRIER_DRAINING;
+    if (carrier->state == CARRIER_OPEN && line->cargo.waiting)
+        begin_waiting(line, now);
+    if (carrier->state != CARRIER_BROKEN)
+        carrier->methods->write(carrier);
+
+    if (carrier->state == CARRIER_BROKEN && was_greeting)
+        fail_greeting(line, OUTCOME_MALFORMED);
+    if (carrier->state == CARRIER_DRAINING)
+        return_waiting(line, !carrier->has_served);
+    if (carrier->state == CARRIER_BROKEN ||
+        (carrier->state == CARRIER_DRAINING && !line->cargo.begun))
+        hang_up(line, OUTCOME_MALFORMED);
 }
 
-static void on_dialled(struct dial *dial, const struct outcome *failure)
-{
-    struct line *line = CONTAINER_OF(dial, struct line, dial);
-    if (failure) {
-        finish(line, failure);
-        return;
-    }
-    struct event_base *base = dial->destination->base;
-    curl_socket_t socket = dial_socket(dial);
-    line->readable = event_new(base, socket, EV_READ | EV_PERSIST, on_readable, line);
-    line->writable = event_new(base, socket, EV_WRITE, on_writable, line);
-    CHECK(line->readable && line->writable);
-    event_add(line->readable, NULL); /* if the kernel refuses, the deadline ends the POST */
-    line->retires_at = clock_now() + LIFETIME + (micros)(random_id() % LIFETIME_SPREAD);
-    line->is_reused = false;
-    start_sending(line);
-}
-
-static void start(struct line *line)
+/* May free the line. */
+static void advance(struct line *line)
 {
     micros now = clock_now();
-    timer_set(line->timer, line->deadline - now);
-    if (line_is_connected(line) && now < line->retires_at)
-        start_sending(line);
-    else
-        redial(line);
+    if (line->carrier)
+        carry(line, now);
+    else if (line->link.state == LINK_DOWN && line->cargo.waiting)
+        link_connect(&line->link, line->cargo.waiting->deadline);
+    timer_set_sooner(line->timer, line->link.holds_input ? 0 : line->due - now);
+
+    struct post *returned = line->cargo.returned;
+    line->cargo.returned = NULL;
+    line->cargo.destination->on_change(line->owner, returned);
+}
+
+static void on_ready(struct link *link, bool is_readable)
+{
+    struct line *line = CONTAINER_OF(link, struct line, link);
+    if (is_readable)
+        receive(line);
+    advance(line);
+}
+
+static void on_connected(struct link *link, const struct outcome *failure)
+{
+    struct line *line = CONTAINER_OF(link, struct line, link);
+    if (failure) {
+        fail_waiting(line, *failure);
+    } else {
+        line->carrier = (link->is_http2 ? multiplex_new : serial_new)(link, &line->cargo);
+        line->retires_at = clock_now() + LIFETIME + (micros)(random_id() % LIFETIME_SPREAD);
+    }
+    advance(line);
+}
+
+static micros first_deadline(const struct post *posts)
+{
+    micros first = NEVER;
+    for (const struct post *post = posts; post; post = post->next)
+        first = MIN(first, post->deadline);
+    return first;
+}
+
+static void expire(struct line *line, micros now)
+{
+    struct post *post, *next;
+    DL_FOREACH_SAFE(line->cargo.begun, post, next) {
+        if (now >= post->deadline) {
+            line->carrier->methods->cancel(line->carrier, post);
+            cargo_abandon(&line->cargo, post, OUTCOME_TIMED_OUT);
+        }
+    }
+    DL_FOREACH_SAFE(line->cargo.waiting, post, next)
+        if (now >= post->deadline)
+            cargo_fail(&line->cargo, post, outcome_failure(OUTCOME_NOT_SENT, NULL));
+}
+
+static void tick(struct line *line, micros now)
+{
+    line->ticks_at = now + SECOND;
+    if (line_is_empty(line))
+        line->idle_for += SECOND;
+    if (line->carrier && line->carrier->methods->tick)
+        line->carrier->methods->tick(line->carrier, now);
+}
+
+static void keep_time(struct line *line, micros now)
+{
+    if (now >= line->ticks_at)
+        tick(line, now);
+    expire(line, now);
+    line->due = MIN(first_deadline(line->cargo.begun), first_deadline(line->cargo.waiting));
+    line->due = MIN(line->due, line->ticks_at);
+}
+
+/* POSTs that wait for one connection share its fate, so the first deadline among them is its own.
+ */
+static bool is_too_slow_to_open(const struct line *line, micros now)
+{
+    bool is_opening = line->carrier ? is_greeting(line) : line->link.state != LINK_DOWN;
+    return is_opening && now >= first_deadline(line->cargo.waiting);
 }
 
 static void on_timer(void *arg)
 {
     struct line *line = arg;
-    switch (line->state) {
-    case LINE_IDLE:
-        line->idle_for += SECOND;
-        timer_set(line->timer, SECOND);
-        line->dial.destination->on_idle(line->owner, line->idle_for);
-        break;
-    case LINE_STARTING:
-        start(line);
-        break;
-    case LINE_DIALLING:
-        dial_time_out(&line->dial);
-        break;
-    case LINE_SENDING:
-        forget_early_ack(line);
-        end_exchange(line, OUTCOME_TIMED_OUT);
-        break;
+    micros now = clock_now();
+    if (is_too_slow_to_open(line, now)) {
+        if (!line->carrier) {
+            link_time_out(&line->link);
+            return;
+        }
+        fail_waiting(line, failure_too_slow());
+        hang_up(line, OUTCOME_TIMED_OUT);
     }
+    if (line->link.holds_input)
+        receive(line);
+    if (now >= line->due)
+        keep_time(line, now);
+    advance(line);
 }
 
 struct line *line_new(struct destination *destination, void *owner)
 {
+    static const struct link_callbacks callbacks = {on_connected, on_ready};
     struct line *line = NEW(struct line);
+    link_init(&line->link, destination, &callbacks);
+    line->cargo.destination = destination;
     line->owner = owner;
     line->timer = timer_new(destination->base, on_timer, line);
-    dial_init(&line->dial, destination, on_dialled);
-    become_idle(line);
+    line->due = line->ticks_at = clock_now() + SECOND;
+    timer_set(line->timer, SECOND);
     return line;
 }
 
 void line_free(struct line *line)
 {
-    hang_up(line);
-    dial_destroy(&line->dial);
+    if (line->carrier)
+        line->carrier->methods->free(line->carrier);
+    link_destroy(&line->link);
     timer_free(line->timer);
-    request_clear(&line->request);
-    buffer_clear(&line->first_record);
     free(line);
 }
 
-bool line_is_connected(const struct line *line)
+bool line_is_down(const struct line *line)
 {
-    return line->readable != NULL;
+    return line->link.state == LINK_DOWN && line_is_empty(line);
 }
 
-bool line_has_sent(const struct line *line)
+bool line_is_empty(const struct line *line)
 {
-    return line->state == LINE_SENDING;
+    return line->cargo.count == 0;
 }
 
-void line_post(struct line *line, struct request *request, micros timeout)
+bool line_has_room(const struct line *line)
 {
-    CHECK(line->state == LINE_IDLE);
-    line->request = *request;
-    *request = (struct request){0};
-    line->deadline = clock_now() + timeout;
-    line->state = LINE_STARTING;
-    timer_set(line->timer, 0);
+    const struct carrier *carrier = line->carrier;
+    if (!carrier)
+        return cargo_has_room(&line->cargo, line->cargo.destination->posts_per_line);
+    return carrier->state <= CARRIER_OPEN && cargo_has_room(&line->cargo, carrier->limit);
+}
+
+micros line_idle_for(const struct line *line)
+{
+    return line->idle_for;
+}
+
+/* It begins once the loop has polled, which finds a connection that has closed, and lets the POSTs
+ * of one turn share a write. */
+void line_post(struct line *line, struct post *post)
+{
+    if (!line->cargo.waiting || post->deadline < line->due)
+        timer_set(line->timer, 0);
+    cargo_add(&line->cargo, post);
+    line->due = MIN(line->due, post->deadline);
+    line->idle_for = 0;
 }

@@ -1,22 +1,25 @@
-/* line.h - one HTTP/1.1 connection to an endpoint, dialled when needed, and the one request that it
- * carries. A request is sent a second time only when it is certain that the first did not arrive.
- */
+/* line.h - one connection to an endpoint, made when needed and renewed now and then, and the
+ * deadlines of the POSTs on it. A line reports to its destination, never inside a line_ call. */
 #pragma once
 
 #include "push/destination.h"
-#include "push/request.h"
+#include "push/post.h"
 
 struct line;
 
 struct line *line_new(struct destination *destination, void *owner);
 
-/* Cancels its POST, with no callback. Lines that await its look-up must be freed with it. */
+/* Forgets its POSTs. Lines that await its look-up must be freed with it. */
 void line_free(struct line *line);
 
-bool line_is_connected(const struct line *line);
+/* Whether it neither has a connection nor is about to. */
+bool line_is_down(const struct line *line);
 
-/* Whether the endpoint may have its request. */
-bool line_has_sent(const struct line *line);
+bool line_is_empty(const struct line *line);
+bool line_has_room(const struct line *line);
 
-/* For an idle line. Takes *request and clears it. */
-void line_post(struct line *line, struct request *request, micros timeout);
+/* For a line that is empty: for how long, in whole seconds. */
+micros line_idle_for(const struct line *line);
+
+/* Borrows `post` until it is done or returned. */
+void line_post(struct line *line, struct post *post);

@@ -1,6 +1,7 @@
 /* outcome.h - how one POST ended. What to do about it is decided elsewhere. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/clock.h"
@@ -17,9 +18,11 @@ enum outcome_kind {
     OUTCOME_PROXY_FAILED, /* it opened no tunnel */
     OUTCOME_BAD_CERTIFICATE,
     OUTCOME_TLS_FAILED,
-    OUTCOME_RESET, /* closed or reset before a final status */
+    OUTCOME_NO_HTTP2, /* and delivery.http_version demands it */
+    OUTCOME_RESET,    /* closed or reset before a final status */
     OUTCOME_MALFORMED,
     OUTCOME_UNSENDABLE, /* no request can be made of the message */
+    OUTCOME_DECLINED,   /* by an HTTP/2 endpoint, unread, again and again: no attempt */
     OUTCOME_NOT_SENT,   /* local trouble, such as no descriptor: no attempt, and no news of the
                            endpoint */
 };
@@ -36,6 +39,9 @@ struct outcome {
 
 /* A label for metrics and logs, such as "timed_out". */
 const char *outcome_kind_name(enum outcome_kind kind);
+
+/* Whether it counts against the message. */
+bool outcome_is_attempt(const struct outcome *outcome);
 
 /* An outcome without a reply. `detail` may be NULL. */
 struct outcome outcome_failure(enum outcome_kind kind, const char *detail);

@@ -72,7 +72,7 @@ bool passage_admit(struct passage *passage, const struct sockaddr *address)
     return false;
 }
 
-bool passage_has_arrived(const struct passage *passage, CURL *easy)
+static bool has_arrived(const struct passage *passage, CURL *easy)
 {
     long status = 0;
     curl_easy_getinfo(easy, CURLINFO_HTTP_CONNECTCODE, &status);
@@ -106,7 +106,7 @@ struct outcome passage_failure(const struct passage *passage, CURL *easy, CURLco
         return outcome_failure(OUTCOME_FORBIDDEN, passage->refusal);
 
     struct outcome outcome = failure_to_connect(easy, code);
-    if (passage_has_arrived(passage, easy) || outcome.kind == OUTCOME_NOT_SENT)
+    if (has_arrived(passage, easy) || outcome.kind == OUTCOME_NOT_SENT)
         return outcome;
     if (proxy_refusal(easy))
         snprintf(outcome.reason, sizeof outcome.reason, "HTTP %ld", proxy_refusal(easy));

@@ -43,9 +43,6 @@ void passage_prepare(struct passage *passage, CURL *easy);
 /* Whether to dial an address that libcurl wants to. */
 bool passage_admit(struct passage *passage, const struct sockaddr *address);
 
-/* During a handshake: whether it is with the endpoint, and not with the proxy. */
-bool passage_has_arrived(const struct passage *passage, CURL *easy);
-
 /* After a run: whether another should follow at once. */
 bool passage_goes_on(struct passage *passage, CURL *easy);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "push/retry_after.h"
 
 /* The rest of a reply is read only to keep the connection. Past this, a new one is cheaper. */
@@ -25,10 +26,51 @@ static void add_text(struct reply_text *text, const char *data, size_t size)
     text->size += size;
 }
 
+static void take_status(struct reply *reply, int status)
+{
+    if (status >= 200)
+        reply->status = status;
+}
+
+/* Where to keep a header's value, or NULL. Of each name, the first one counts. */
+static struct reply_text *place_for(struct reply *reply, const char *name)
+{
+    if (!asks_to_wait(reply))
+        return NULL;
+    struct reply_text *value = strcasecmp(name, "retry-after") == 0 ? &reply->retry_after
+                               : strcasecmp(name, "date") == 0      ? &reply->date
+                                                                    : NULL;
+    return value && value->size == 0 ? value : NULL;
+}
+
+void reply_add_header(struct reply *reply, const char *name, const char *value)
+{
+    struct reply_text *place = place_for(reply, name);
+    uint64_t status;
+    if (place)
+        add_text(place, value, strlen(value));
+    else if (name[0] == ':' && text_parse_decimal(value, &status) && status <= 999)
+        take_status(reply, (int)status);
+}
+
+void reply_add_body(struct reply *reply, const char *data, size_t size)
+{
+    size_t kept = MIN(size, sizeof reply->excerpt - reply->excerpt_size);
+    memcpy(reply->excerpt + reply->excerpt_size, data, kept);
+    reply->excerpt_size += kept;
+    if (reply->body)
+        buffer_add(reply->body, data, size);
+}
+
+bool reply_count(struct reply *reply, size_t size)
+{
+    reply->size += size;
+    return reply->size > MAX_SIZE;
+}
+
 static int on_status(llhttp_t *parser)
 {
-    if (parser->status_code >= 200)
-        reply_of(parser)->status = parser->status_code;
+    take_status(reply_of(parser), parser->status_code);
     return HPE_OK;
 }
 
@@ -42,13 +84,7 @@ static int on_name(llhttp_t *parser, const char *data, size_t size)
 static int on_name_complete(llhttp_t *parser)
 {
     struct reply *reply = reply_of(parser);
-    if (!asks_to_wait(reply))
-        return HPE_OK;
-    struct reply_text *value = strcasecmp(reply->name.start, "retry-after") == 0
-                                   ? &reply->retry_after
-                               : strcasecmp(reply->name.start, "date") == 0 ? &reply->date
-                                                                            : NULL;
-    reply->value = value && value->size == 0 ? value : NULL; /* the first one counts */
+    reply->value = place_for(reply, reply->name.start);
     reply->name = (struct reply_text){0};
     return HPE_OK;
 }
@@ -68,12 +104,7 @@ static int on_head_complete(llhttp_t *parser)
 
 static int on_body(llhttp_t *parser, const char *data, size_t size)
 {
-    struct reply *reply = reply_of(parser);
-    size_t kept = MIN(size, sizeof reply->excerpt - reply->excerpt_size);
-    memcpy(reply->excerpt + reply->excerpt_size, data, kept);
-    reply->excerpt_size += kept;
-    if (reply->body)
-        buffer_add(reply->body, data, size);
+    reply_add_body(reply_of(parser), data, size);
     return HPE_OK;
 }
 
@@ -105,9 +136,9 @@ void reply_reset(struct reply *reply, struct buffer *body)
 
 bool reply_read(struct reply *reply, const char *data, size_t size)
 {
-    reply->size += size;
+    bool is_too_long = reply_count(reply, size);
     if (llhttp_execute(&reply->parser, data, size) == HPE_OK)
-        return reply->size > MAX_SIZE;
+        return is_too_long;
     if (llhttp_get_error_pos(&reply->parser) != data + size)
         reply->leaves_connection_usable = false; /* more came than the reply */
     return true;

@@ -1,5 +1,6 @@
 #include "push/request.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -34,8 +35,11 @@ static void start_line(struct request *request, const char *name)
 
 void request_set_header(struct request *request, const char *name, const char *value, size_t size)
 {
-    for (; size > 0 && (*value == ' ' || *value == '\t'); size--)
+    /* HTTP/1.1 ignores blanks around a value, and HTTP/2 forbids them. */
+    for (; size > 0 && isblank((unsigned char)*value); size--)
         value++;
+    while (size > 0 && isblank((unsigned char)value[size - 1]))
+        size--;
     start_line(request, name);
     buffer_add_text(&request->headers, ": ");
     buffer_add(&request->headers, value, size);
@@ -53,33 +57,61 @@ void request_omit_header(struct request *request, const char *name)
     buffer_add(&request->headers, ":", sizeof ":");
 }
 
-static void write_default(const struct request *request, const char *name, const char *line,
-                          struct buffer *out)
+struct request_field request_public_field(const char *name, const char *value)
+{
+    return (struct request_field){name, value, strlen(name), strlen(value), true};
+}
+
+static void list_default(const struct request *request, const char *name, const char *value,
+                         request_field_fn *take, void *arg)
 {
     if (!request_find_header(request, name))
-        buffer_add_text(out, line);
+        take(arg, request_public_field(name, value));
+}
+
+void request_list_fields(const struct request *request, request_field_fn *take, void *arg)
+{
+    list_default(request, "Accept", "*/*", take, arg);
+    for (const char *line = NULL; (line = request_next_header(request, line));) {
+        const char *colon = strchr(line, ':');
+        if (colon[1])
+            take(arg, (struct request_field){line, colon + 2, (size_t)(colon - line),
+                                             strlen(colon + 2), false});
+    }
+    list_default(request, "Content-Type", "application/json", take, arg);
+    list_default(request, "User-Agent", "Penstock/" PENSTOCK_VERSION, take, arg);
+}
+
+const char *request_method(const struct request *request)
+{
+    return request->method ? request->method : "POST";
+}
+
+const char *request_target(const struct request *request, const char *usual, size_t *size)
+{
+    *size = request->target.size > 0 ? request->target.size : strlen(usual);
+    return request->target.size > 0 ? request->target.data : usual;
+}
+
+static void write_field(void *out, struct request_field field)
+{
+    buffer_add(out, "\r\n", 2);
+    buffer_add(out, field.name, field.name_size);
+    buffer_add(out, ": ", 2);
+    buffer_add(out, field.value, field.value_size);
 }
 
 void request_write_head(const struct request *request, const char *host, const char *target,
                         struct buffer *out)
 {
-    buffer_add_text(out, request->method ? request->method : "POST");
+    size_t target_size;
+    target = request_target(request, target, &target_size);
+    buffer_add_text(out, request_method(request));
     buffer_add_text(out, " ");
-    if (request->target.size > 0)
-        buffer_add(out, request->target.data, request->target.size);
-    else
-        buffer_add_text(out, target);
+    buffer_add(out, target, target_size);
     buffer_add_text(out, " HTTP/1.1\r\nHost: ");
     buffer_add_text(out, host);
-    write_default(request, "Accept", "\r\nAccept: */*", out);
-    for (const char *line = NULL; (line = request_next_header(request, line));) {
-        if (strchr(line, ':')[1]) {
-            buffer_add_text(out, "\r\n");
-            buffer_add_text(out, line);
-        }
-    }
-    write_default(request, "Content-Type", "\r\nContent-Type: application/json", out);
-    write_default(request, "User-Agent", "\r\nUser-Agent: Penstock/" PENSTOCK_VERSION, out);
+    request_list_fields(request, write_field, out);
     buffer_add_text(out, "\r\nContent-Length: ");
     text_add_decimal(out, request->body.size);
     buffer_add_text(out, "\r\n\r\n");

@@ -1,5 +1,7 @@
 /* A channel holds slots, each one line and one unit of the sender's budget. It keeps an idle slot
- * for its next POST, but gives it up sooner while other channels wait for room. */
+ * for its next POST, but gives it up sooner while other channels wait for room.
+ *
+ * Outcomes are reported from the sender's own timer, so a callback never frees a line under it. */
 #include "push/sender.h"
 
 #include <utlist.h>
@@ -15,27 +17,17 @@
 struct slot {
     struct channel *channel;
     struct line *line;
-    channel_done_fn *done;
-    void *arg;
+    struct slot **list; /* the one that it is in */
     struct slot *prev, *next;
-};
-
-/* A POST that found no room, until its callback has run. */
-struct refusal {
-    struct channel *channel;
-    struct timer *timer;
-    channel_done_fn *done;
-    void *arg;
-    struct refusal *prev, *next;
 };
 
 struct channel {
     struct sender *sender;
     struct destination destination;
-    struct slot *busy;
-    struct slot *idle; /* the warmest first */
-    int held, idle_count;
-    struct refusal *refusals;
+    struct slot *full;
+    struct slot *open; /* those with room, the warmest first */
+    int held, open_count;
+    struct post *posts; /* all that are not yet reported; owned */
 
     channel_room_fn *room;
     void *room_arg;
@@ -50,6 +42,8 @@ struct sender {
     struct driver *driver;
     int budget, unused;
     struct channel *waiting; /* for room, the longest first */
+    struct post *finished;
+    struct timer *report_timer;
 };
 
 static void stop_waiting(struct channel *channel)
@@ -60,47 +54,67 @@ static void stop_waiting(struct channel *channel)
     channel->prev = NULL;
 }
 
-static void add_idle(struct slot *slot)
+static void unlist(struct slot *slot)
+{
+    DL_DELETE(*slot->list, slot);
+    slot->channel->open_count -= slot->list == &slot->channel->open;
+}
+
+static void enlist(struct slot *slot)
 {
     struct channel *channel = slot->channel;
-    if (line_is_connected(slot->line))
-        DL_PREPEND(channel->idle, slot);
+    slot->list = line_has_room(slot->line) ? &channel->open : &channel->full;
+    channel->open_count += slot->list == &channel->open;
+    if (line_is_down(slot->line))
+        DL_APPEND(*slot->list, slot);
     else
-        DL_APPEND(channel->idle, slot);
-    channel->idle_count++;
-    if (channel->prev) {
-        stop_waiting(channel);
-        timer_soon(channel->room_timer);
-    }
+        DL_PREPEND(*slot->list, slot);
 }
 
-static void remove_idle(struct slot *slot)
+static void relist(struct slot *slot)
 {
-    DL_DELETE(slot->channel->idle, slot);
-    slot->channel->idle_count--;
+    unlist(slot);
+    enlist(slot);
 }
 
-/* Whether the channel has an idle slot, once it has taken one if it needs to and may. */
-static bool secure_slot(struct channel *channel)
+static int room_in_budget(const struct channel *channel)
 {
-    if (!channel->idle && channel_has_room(channel)) {
-        struct slot *slot = NEW(struct slot);
-        slot->channel = channel;
-        slot->line = line_new(&channel->destination, slot);
-        channel->held++;
-        channel->sender->unused--;
-        add_idle(slot);
-    }
-    return channel->idle;
+    return budget_room(channel->sender->budget, channel->sender->unused, channel->held);
 }
 
-/* For a slot that is in neither list. */
+/* NULL if the channel may not have another. */
+static struct slot *take_slot(struct channel *channel)
+{
+    if (room_in_budget(channel) == 0)
+        return NULL;
+    struct slot *slot = NEW(struct slot);
+    slot->channel = channel;
+    slot->line = line_new(&channel->destination, slot);
+    channel->held++;
+    channel->sender->unused--;
+    enlist(slot);
+    return slot;
+}
+
 static void free_slot(struct slot *slot)
 {
+    unlist(slot);
     slot->channel->held--;
     slot->channel->sender->unused++;
     line_free(slot->line);
     free(slot);
+}
+
+/* Whether the channel has an open slot, once it has taken one if it needs to and may. */
+static bool secure_slot(struct channel *channel)
+{
+    return channel->open || take_slot(channel);
+}
+
+static void end_wait(struct channel *channel)
+{
+    stop_waiting(channel);
+    timer_soon(channel->room_timer);
 }
 
 static void serve_waiting(struct sender *sender)
@@ -109,15 +123,9 @@ static void serve_waiting(struct sender *sender)
     DL_FOREACH_SAFE(sender->waiting, channel, next) {
         if (sender->unused == 0)
             break;
-        secure_slot(channel);
+        if (secure_slot(channel))
+            end_wait(channel);
     }
-}
-
-static void give_up_slot(struct slot *slot)
-{
-    struct sender *sender = slot->channel->sender;
-    free_slot(slot);
-    serve_waiting(sender);
 }
 
 static bool someone_starves(const struct sender *sender)
@@ -140,28 +148,68 @@ static bool owes_slot(const struct channel *channel)
             someone_starves(sender));
 }
 
-static void on_done(void *owner, const struct outcome *outcome)
+static bool should_give_up(const struct slot *slot)
 {
-    struct slot *slot = owner;
-    channel_done_fn *done = slot->done;
-    void *arg = slot->arg;
-    DL_DELETE(slot->channel->busy, slot);
-    if (owes_slot(slot->channel))
-        give_up_slot(slot);
-    else
-        add_idle(slot);
-    done(arg, outcome);
+    const struct channel *channel = slot->channel;
+    if (!line_is_empty(slot->line))
+        return false;
+    micros idle_for = line_idle_for(slot->line);
+    /* Its last connection goes only to a channel that has none, never to one that hangs on many. */
+    return idle_for >= MAX_IDLE || owes_slot(channel) ||
+           (idle_for > 0 && channel->held > 1 && channel->sender->waiting);
 }
 
-static void on_idle(void *owner, micros idle_for)
+static void on_done(struct post *post)
+{
+    struct sender *sender = post->channel->sender;
+    DL_APPEND(sender->finished, post);
+    timer_soon(sender->report_timer);
+}
+
+static void report(void *arg)
+{
+    struct sender *sender = arg;
+    for (struct post *post; (post = sender->finished);) {
+        DL_DELETE(sender->finished, post);
+        DL_DELETE2(post->channel->posts, post, older, newer);
+        struct outcome outcome = post_outcome(post);
+        post->done(post->arg, &outcome);
+        post_free(post);
+    }
+}
+
+static void place(struct channel *channel, struct post *post)
+{
+    struct slot *slot = channel->open;
+    while (slot && post_goes_alone(post) && !line_is_empty(slot->line))
+        slot = slot->next;
+    if (!slot)
+        slot = take_slot(channel);
+    if (slot) {
+        line_post(slot->line, post);
+        relist(slot);
+    } else {
+        post_fail(post, outcome_failure(OUTCOME_NOT_SENT, "no connection to spare"));
+        on_done(post);
+    }
+}
+
+static void on_change(void *owner, struct post *returned)
 {
     struct slot *slot = owner;
-    const struct channel *channel = slot->channel;
-    /* Its last connection goes only to a channel that has none, never to one that hangs on many. */
-    bool needed = channel->held > 1 ? channel->sender->waiting != NULL : owes_slot(channel);
-    if (needed || idle_for >= MAX_IDLE) {
-        remove_idle(slot);
-        give_up_slot(slot);
+    struct channel *channel = slot->channel;
+    /* One that merely ticks keeps its place, so that those not needed stay idle. */
+    if (!line_is_empty(slot->line) || line_idle_for(slot->line) == 0 || line_is_down(slot->line))
+        relist(slot);
+    struct post *post, *next;
+    DL_FOREACH_SAFE(returned, post, next)
+        place(channel, post);
+
+    if (should_give_up(slot)) {
+        free_slot(slot);
+        serve_waiting(channel->sender);
+    } else if (channel->prev && channel->open) {
+        end_wait(channel);
     }
 }
 
@@ -174,30 +222,6 @@ static void on_room(void *arg)
         DL_APPEND(channel->sender->waiting, channel);
 }
 
-static void free_refusal(struct refusal *refusal)
-{
-    DL_DELETE(refusal->channel->refusals, refusal);
-    timer_free(refusal->timer);
-    free(refusal);
-}
-
-static void on_refusal(void *arg)
-{
-    struct refusal refusal = *(struct refusal *)arg;
-    free_refusal(arg);
-    struct outcome outcome = outcome_failure(OUTCOME_NOT_SENT, "no connection to spare");
-    refusal.done(refusal.arg, &outcome);
-}
-
-static void refuse(struct channel *channel, channel_done_fn *done, void *arg)
-{
-    struct refusal *refusal = NEW(struct refusal);
-    *refusal = (struct refusal){.channel = channel, .done = done, .arg = arg};
-    refusal->timer = timer_new(channel->sender->base, on_refusal, refusal);
-    timer_set(refusal->timer, 0);
-    DL_APPEND(channel->refusals, refusal);
-}
-
 struct sender *sender_new(struct event_base *base, struct trust *trust, const struct egress *egress,
                           int connection_budget)
 {
@@ -207,6 +231,7 @@ struct sender *sender_new(struct event_base *base, struct trust *trust, const st
     sender->trust = trust;
     sender->egress = egress;
     sender->driver = driver_new(base);
+    sender->report_timer = timer_new(base, report, sender);
     sender->budget = sender->unused = connection_budget;
     return sender;
 }
@@ -216,12 +241,13 @@ void sender_free(struct sender *sender)
     if (!sender)
         return;
     CHECK(sender->unused == sender->budget);
+    timer_free(sender->report_timer);
     driver_free(sender->driver);
     free(sender);
 }
 
 struct channel *channel_new(struct sender *sender, const char *url, struct egress_class class,
-                            struct identity *identity)
+                            struct identity *identity, enum http_version version)
 {
     struct channel *channel = NEW(struct channel);
     channel->sender = sender;
@@ -232,9 +258,10 @@ struct channel *channel_new(struct sender *sender, const char *url, struct egres
         .identity = identity_hold(identity),
         .rules = {sender->egress, class, egress_way(sender->egress, class, url)},
         .on_done = on_done,
-        .on_idle = on_idle,
+        .on_change = on_change,
     };
     destination_set_url(&channel->destination, url);
+    destination_set_version(&channel->destination, version);
     channel->room_timer = timer_new(sender->base, on_room, channel);
     return channel;
 }
@@ -244,13 +271,14 @@ void channel_free(struct channel *channel)
     if (!channel)
         return;
     stop_waiting(channel);
-    struct slot *slot, *next_slot;
-    DL_CONCAT(channel->busy, channel->idle);
-    DL_FOREACH_SAFE(channel->busy, slot, next_slot)
-        free_slot(slot);
-    struct refusal *refusal, *next_refusal;
-    DL_FOREACH_SAFE(channel->refusals, refusal, next_refusal)
-        free_refusal(refusal);
+    while (channel->full || channel->open)
+        free_slot(channel->full ? channel->full : channel->open);
+    struct post *post, *next;
+    DL_FOREACH_SAFE(channel->sender->finished, post, next)
+        if (post->channel == channel)
+            DL_DELETE(channel->sender->finished, post);
+    DL_FOREACH_SAFE2(channel->posts, post, next, newer)
+        post_free(post);
     serve_waiting(channel->sender);
 
     timer_free(channel->room_timer);
@@ -260,13 +288,12 @@ void channel_free(struct channel *channel)
 
 int channel_room(const struct channel *channel)
 {
-    const struct sender *sender = channel->sender;
-    return channel->idle_count + budget_room(sender->budget, sender->unused, channel->held);
+    return channel->open_count + room_in_budget(channel);
 }
 
 bool channel_has_room(const struct channel *channel)
 {
-    return channel_room(channel) > 0;
+    return channel->open || room_in_budget(channel) > 0;
 }
 
 void channel_wait_for_room(struct channel *channel, channel_room_fn *room, void *arg)
@@ -280,22 +307,18 @@ void channel_wait_for_room(struct channel *channel, channel_room_fn *room, void 
 void channel_post(struct channel *channel, struct request *request, micros timeout,
                   channel_done_fn *done, void *arg)
 {
-    if (!secure_slot(channel)) {
-        request_clear(request);
-        refuse(channel, done, arg);
-        return;
-    }
-    struct slot *slot = channel->idle;
-    remove_idle(slot);
-    DL_APPEND(channel->busy, slot);
-    slot->done = done;
-    slot->arg = arg;
-    line_post(slot->line, request, timeout);
+    struct post *post = post_new(request, clock_now() + timeout);
+    post->channel = channel;
+    post->done = done;
+    post->arg = arg;
+    DL_APPEND2(channel->posts, post, older, newer);
+    place(channel, post);
 }
 
 bool channel_has_sent(const struct channel *channel, const void *arg)
 {
-    const struct slot *slot;
-    DL_SEARCH_SCALAR(channel->busy, slot, arg, arg);
-    return slot && line_has_sent(slot->line);
+    const struct post *post;
+    DL_SEARCH_SCALAR2(channel->posts, post, arg, arg, newer);
+    return post && post->stage >= POST_WRITING &&
+           (!post->failure || outcome_is_attempt(post->failure));
 }

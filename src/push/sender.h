@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "model/policy.h"
 #include "push/egress.h"
 #include "push/identity.h"
 #include "push/outcome.h"
@@ -33,13 +34,13 @@ void sender_free(struct sender *sender);
 /* Copies `url`, which has passed url_check_endpoint(), and holds `identity`, which may be NULL.
  * Channels share no connections. */
 struct channel *channel_new(struct sender *sender, const char *url, struct egress_class class,
-                            struct identity *identity);
+                            struct identity *identity, enum http_version version);
 
 /* Cancels its POSTs, with no callback. Accepts NULL. */
 void channel_free(struct channel *channel);
 
-/* How many POSTs may start now. A channel may take another connection only while it holds fewer
- * than remain free, so endpoints that hang always leave some for the others. */
+/* At least how many POSTs may start now. A channel may take another connection only while it holds
+ * fewer than remain free, so endpoints that hang always leave some for the others. */
 int channel_room(const struct channel *channel);
 
 bool channel_has_room(const struct channel *channel);

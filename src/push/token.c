@@ -126,7 +126,7 @@ static void start_fetch(struct token *token, const struct token_source *source,
                         const char *audience)
 {
     struct egress_class class = {.confined = url_is_plaintext(source->url)};
-    token->channel = channel_new(token->cache->sender, source->url, class, NULL);
+    token->channel = channel_new(token->cache->sender, source->url, class, NULL, HTTP_1_1);
     token_source_request(source, audience, clock_wall(), &token->request);
     token->request.reply = &token->reply;
     channel_wait_for_room(token->channel, on_room, token);

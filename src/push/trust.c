@@ -44,10 +44,9 @@ struct trust *trust_new(const char *extra_ca_file, struct error *err)
     return trust;
 }
 
-void trust_apply(struct trust *trust, SSL_CTX *context)
+X509_STORE *trust_store(const struct trust *trust)
 {
-    /* Not the context's main store, which libcurl writes to. */
-    CHECK(SSL_CTX_set1_verify_cert_store(context, trust->store));
+    return trust->store;
 }
 
 void trust_free(struct trust *trust)

@@ -83,8 +83,8 @@ struct channel *posting_channel(const char *scheme, const char *host, int port)
     char url[128];
     snprintf(url, sizeof url, "%s://%s:%d/push?token=hunter2", scheme, host, port);
     CHECK(channel_count < COUNT_OF(channels));
-    return channels[channel_count++] =
-               channel_new(posting.sender, url, (struct egress_class){.guarded = true}, NULL);
+    return channels[channel_count++] = channel_new(
+               posting.sender, url, (struct egress_class){.guarded = true}, NULL, HTTP_NEGOTIATED);
 }
 
 struct channel *posting_serve(struct puppet **puppet, SSL_CTX *tls, puppet_script_fn *script,
