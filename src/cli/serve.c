@@ -285,6 +285,8 @@ static bool open_resources(struct gateway *gateway, struct error *err)
     }
     gateway->redis =
         redis_target_new(url, config->redis_ca_file, config->redis_accept_durability, err);
+    if (gateway->redis)
+        gateway->redis->replication = config->redis_replication;
     gateway->trust = gateway->redis ? trust_new(config->egress_ca_file, err) : NULL;
     return gateway->trust != NULL;
 }

@@ -3,7 +3,6 @@
 #include <openssl/ssl.h>
 #include <sched.h>
 #include <string.h>
-#include <strings.h>
 
 #include "auth/principal.h"
 #include "base/memory.h"
@@ -17,8 +16,7 @@
 #define DEFAULT_SHUTDOWN_GRACE (10 * SECOND)
 
 enum {
-    MAX_WORKERS = 256,
-    MIN_REDIS_MEMORY = 1000000, /* less is surely a missing unit */
+    MAX_WORKERS = 256
 };
 
 static bool load_data_dir(struct loader *loader)
@@ -93,57 +91,6 @@ static bool load_log_level(struct loader *loader)
     return true;
 }
 
-static bool load_durability(struct loader *loader)
-{
-    static const char *const levels[] = {
-        [REDIS_DURABILITY_ALWAYS] = "always",
-        [REDIS_DURABILITY_EVERYSEC] = "everysec",
-        [REDIS_DURABILITY_NONE] = "none",
-    };
-    int level =
-        loader_has(loader, "redis.accept_durability")
-            ? loader_choose(loader->settings->redis->accept_durability, levels, COUNT_OF(levels))
-            : REDIS_DURABILITY_ALWAYS;
-    if (level < 0)
-        return REFUSE(loader, "redis.accept_durability must be always, everysec or none");
-    if (level != REDIS_DURABILITY_ALWAYS && !loader->config->redis_url)
-        return REFUSE(loader, "redis.accept_durability needs redis.url: the embedded Redis always "
-                              "syncs every write");
-    loader->config->redis_accept_durability = (enum redis_durability)level;
-    return true;
-}
-
-static bool load_redis_url(struct loader *loader)
-{
-    if (!loader_has(loader, "redis.url"))
-        return true;
-    loader->config->redis_url = loader->settings->redis->url;
-    return redis_url_check(loader->config->redis_url, loader->err) ||
-           REFUSE(loader, "redis.url: %s", loader->err->message);
-}
-
-static bool load_redis_ca_file(struct loader *loader)
-{
-    struct config *config = loader->config;
-    if (!loader_has(loader, "redis.ca_file"))
-        return true;
-    if (!config->redis_url || strncasecmp(config->redis_url, "rediss:", strlen("rediss:")) != 0)
-        return REFUSE(loader, "redis.ca_file needs a redis.url that starts with rediss://");
-    return loader_readable_path(loader, "redis.ca_file", loader->settings->redis->ca_file,
-                                &config->redis_ca_file);
-}
-
-static bool load_redis_memory(struct loader *loader)
-{
-    int64_t bytes = loader->settings->redis ? loader->settings->redis->max_memory : 0;
-    loader->config->redis_max_memory = bytes;
-    if (bytes != 0 && loader->config->redis_url)
-        return REFUSE(loader, "redis.max_memory is for the embedded Redis: with redis.url, set "
-                              "maxmemory on that server");
-    return bytes == 0 || bytes >= MIN_REDIS_MEMORY ||
-           REFUSE(loader, "redis.max_memory must be a size of 1MB or more, such as 512MiB");
-}
-
 static bool load_audit(struct loader *loader)
 {
     const AuditSettings *settings = loader->settings->audit;
@@ -165,10 +112,10 @@ static bool load_resources(struct loader *loader)
 
 /* A step may rely on those before it. */
 static bool (*const steps[])(struct loader *) = {
-    load_emulator,   load_project,       load_auth,           load_tls,         load_listen,
-    load_audit,      load_workers,       load_shutdown_grace, load_log_level,   load_redis_url,
-    load_durability, load_redis_ca_file, load_redis_memory,   load_data_dir,    load_egress,
-    load_encryption, load_resources,     load_oidc,           load_credentials, load_ingress,
+    load_emulator,    load_project, load_auth,           load_tls,       load_listen,
+    load_audit,       load_workers, load_shutdown_grace, load_log_level, load_redis,
+    load_data_dir,    load_egress,  load_encryption,     load_resources, load_oidc,
+    load_credentials, load_ingress,
 };
 
 struct config *config_load(const char *path, struct error *err)
@@ -199,9 +146,20 @@ static bool differ(const char *left, const char *right)
     return left && right ? strcmp(left, right) != 0 : left != right;
 }
 
+static bool peers_differ(const struct redis_replication *left,
+                         const struct redis_replication *right)
+{
+    bool differs = left->peer_count != right->peer_count;
+    for (size_t i = 0; !differs && i < left->peer_count; i++)
+        differs = differ(left->peers[i], right->peers[i]);
+    return differs;
+}
+
 bool config_check_reloadable(const struct config *running, const struct config *loaded,
                              struct error *err)
 {
+    const struct redis_replication *before = &running->redis_replication;
+    const struct redis_replication *after = &loaded->redis_replication;
     const struct {
         const char *key;
         bool changed;
@@ -216,6 +174,12 @@ bool config_check_reloadable(const struct config *running, const struct config *
          running->redis_accept_durability != loaded->redis_accept_durability},
         {"redis.ca_file", differ(running->redis_ca_file, loaded->redis_ca_file)},
         {"redis.max_memory", running->redis_max_memory != loaded->redis_max_memory},
+        {"redis.sentinels or redis.seeds", peers_differ(before, after)},
+        {"redis.master", differ(before->master, after->master)},
+        {"redis.sentinel_user", differ(before->sentinel_user, after->sentinel_user)},
+        {"redis.sentinel_password", differ(before->sentinel_password, after->sentinel_password)},
+        {"redis.min_replicas", before->has_min_replicas != after->has_min_replicas ||
+                                   before->min_replicas != after->min_replicas},
         {"egress", !wire_equal(running->settings->egress, loaded->settings->egress)},
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++)

@@ -26,6 +26,7 @@ struct config {
 
     char *redis_url; /* NULL: embedded. May hold a password. */
     enum redis_durability redis_accept_durability;
+    struct redis_replication redis_replication;
     char *redis_ca_file;      /* or NULL */
     int64_t redis_max_memory; /* embedded only; 0: automatic */
 

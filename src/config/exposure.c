@@ -11,7 +11,8 @@
 
 bool load_emulator(struct loader *loader)
 {
-    static const char *const refused[] = {"auth", "tls", "waive", "data_dir", "redis.url"};
+    static const char *const refused[] = {"auth",     "tls",       "waive",
+                                          "data_dir", "redis.url", "redis.sentinels"};
     if (!loader->emulator)
         return true;
     for (size_t i = 0; i < COUNT_OF(refused); i++)

@@ -29,6 +29,7 @@ bool load_auth(struct loader *loader);
 bool load_emulator(struct loader *loader);
 bool load_tls(struct loader *loader);
 bool load_listen(struct loader *loader);
+bool load_redis(struct loader *loader);
 bool load_credentials(struct loader *loader);
 bool load_oidc(struct loader *loader);
 bool load_egress(struct loader *loader);

@@ -100,7 +100,12 @@ static void start_reading(struct catalog *catalog)
 static void finish_reading(struct catalog *catalog, const struct error *err)
 {
     struct reading *reading = catalog->reading;
-    if (err) {
+    if (!err && catalog->must_reload) {
+        /* Its pages may have come from either side of a failover. */
+        DL_CONCAT(reading->waiters, catalog->waiters);
+        catalog->waiters = reading->waiters;
+        reading->waiters = NULL;
+    } else if (err) {
         catalog->must_reload |= reading->whole;
         if (err->status == STATUS_FAILED_PRECONDITION)
             queue_set_state(catalog->queue, err, false);
@@ -108,7 +113,7 @@ static void finish_reading(struct catalog *catalog, const struct error *err)
         bool wiped = reading->reached.epoch != catalog->stamp.epoch;
         apply_changes(catalog, reading);
         catalog->stamp = reading->reached;
-        if (wiped || (catalog->queue->trouble.status != STATUS_OK && !catalog->must_reload))
+        if (wiped || catalog->queue->trouble.status != STATUS_OK)
             queue_set_state(catalog->queue, NULL, wiped);
     }
     drop_changes(reading);

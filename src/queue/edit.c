@@ -97,7 +97,9 @@ void edit_delete(struct edit *edit, const Record *record)
 static uint64_t add_job(struct edit *edit)
 {
     Job *job = &edit->job;
-    job->slots = ARENA_ARRAY(&edit->arena, uint64_t, HASH_COUNT(edit->writes));
+    job->slots = ARENA_ARRAY(&edit->arena, uint64_t, HASH_COUNT(edit->writes) + 1);
+    if (edit->overtake.slot)
+        job->slots[job->n_slots++] = edit->overtake.slot;
     for (const struct write *write = edit->writes; write; write = write->hh.next)
         if (write->slot && (job->n_slots == 0 || job->slots[job->n_slots - 1] != write->slot))
             job->slots[job->n_slots++] = write->slot;
@@ -118,6 +120,7 @@ static struct redis_command *commit_command(const struct queue *queue, const str
     redis_add_number(command, stamp.epoch);
     redis_add_number(command, stamp.version);
     redis_add_text(command, queue->hint_channel);
+    redis_add_number(command, edit->overtake.revision);
     for (const struct write *write = edit->writes; write; write = write->hh.next) {
         redis_add_text(command, write->name);
         if (write->record)
@@ -127,6 +130,13 @@ static struct redis_command *commit_command(const struct queue *queue, const str
             redis_add_text(command, "");
     }
     return command;
+}
+
+/* One that finds nothing to do may be the retry of an edit that no replica has yet. That one's job
+ * is then still there, and an empty commit waits for the replicas. */
+static bool needs_commit(const struct edit *edit)
+{
+    return edit->writes || edit->overtake.slot || catalog_jobs(edit->catalog);
 }
 
 static void plan_first(void *arg, const struct error *err);
@@ -169,11 +179,11 @@ static void plan_first(void *arg, const struct error *err)
         finish_first(editor, err);
     } else if (!first->plan(first->arg, &edit, &refusal)) {
         finish_first(editor, &refusal);
-    } else if (!edit.writes) {
+    } else if (!needs_commit(&edit)) {
         finish_first(editor, NULL);
     } else {
         first->job = add_job(&edit);
-        redis_send(queue->redis, REDIS_LANE_WORK, commit_command(queue, &edit), on_committed,
+        redis_send(queue->redis, REDIS_LANE_PUBLISH, commit_command(queue, &edit), on_committed,
                    editor);
     }
     HASH_CLEAR(hh, edit.writes);

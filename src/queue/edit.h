@@ -13,6 +13,12 @@ struct edit {
     struct arena arena; /* for one planning */
     Job job;            /* a plan may give it a task */
 
+    /* A plan may name a slot to be fenced afresh, with a version above `revision`. */
+    struct {
+        uint64_t slot;
+        int64_t revision;
+    } overtake;
+
     struct write *writes;
 };
 

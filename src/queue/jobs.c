@@ -15,10 +15,16 @@ struct run {
     struct task task;
     struct arena arena;
     size_t fences_left;
+    bool has_claimed;
     struct error result;
     edit_done_fn *done;
     void *arg;
     struct run *prev, *next;
+};
+
+struct fence {
+    struct run *run;
+    uint64_t slot;
 };
 
 struct jobs {
@@ -62,23 +68,41 @@ static void remove_abandoned_slots(const struct task *task)
                        task_trim_command(task->queue, task->job->slots[i], 0), NULL, NULL);
 }
 
+static void drop_claim(const struct run *run)
+{
+    struct redis_command *command = redis_command("UNLINK");
+    redis_add_text(command, job_key(run->task.job_id).text);
+    redis_send(run->task.queue->redis, REDIS_LANE_WORK, command, NULL, NULL);
+}
+
 /* The work is done even if its record could not be removed: whoever resumes it will see that. */
 static void on_removed(void *arg, UNUSED int64_t moved, const struct error *err)
 {
     struct run *run = arg;
     if (!err)
         remove_abandoned_slots(&run->task);
-    if (!err && run->task.job->task != JOB__TASK__NONE) {
-        struct redis_command *command = redis_command("UNLINK");
-        redis_add_text(command, job_key(run->task.job_id).text);
-        redis_send(run->task.queue->redis, REDIS_LANE_WORK, command, NULL, NULL);
-    }
+    if (!err && run->has_claimed)
+        drop_claim(run);
     stop(run, run->result.status != STATUS_OK ? &run->result : NULL);
 }
 
 static void end(struct run *run)
 {
     edit_submit(run->task.queue, plan_removal, on_removed, run);
+}
+
+static void take_progress(struct run *run, const redisReply *reply)
+{
+    struct error unreadable;
+    struct arena arena = {0};
+    const JobProgress *saved = wire_unpack_stored(&job_progress__descriptor, reply_text(reply, 1),
+                                                  reply->element[1]->len, &arena, &unreadable);
+    if (saved) {
+        run->task.progress->next_id = saved->next_id;
+        run->task.progress->last_id = saved->last_id;
+        run->task.progress->moved = saved->moved;
+    }
+    arena_clear(&arena);
 }
 
 static void on_claimed(void *arg, const redisReply *reply, const struct error *err)
@@ -90,21 +114,13 @@ static void on_claimed(void *arg, const redisReply *reply, const struct error *e
         stop(run, err ? err : &handed_over);
         return;
     }
-    struct error unreadable;
-    struct arena arena = {0};
-    const JobProgress *saved = wire_unpack_stored(&job_progress__descriptor, reply_text(reply, 1),
-                                                  reply->element[1]->len, &arena, &unreadable);
-    if (saved) {
-        run->task.progress->next_id = saved->next_id;
-        run->task.progress->last_id = saved->last_id;
-        run->task.progress->moved = saved->moved;
-    }
-    arena_clear(&arena);
+    take_progress(run, reply);
     tasks[run->task.job->task](&run->task);
 }
 
-static void claim(struct run *run)
+static void claim(struct run *run, redis_done_fn *done)
 {
+    run->has_claimed = true;
     struct queue *queue = run->task.queue;
     const JobProgress *progress = run->task.progress;
     struct redis_command *command = redis_script_command(&script_job_claim, 1);
@@ -112,7 +128,7 @@ static void claim(struct run *run)
     redis_add_text(command, fleet_name(queue->fleet));
     redis_add_number(command, CLAIM_TIME);
     job_progress__pack(progress, redis_add_room(command, job_progress__get_packed_size(progress)));
-    redis_send(queue->redis, REDIS_LANE_WORK, command, on_claimed, run);
+    redis_send(queue->redis, REDIS_LANE_PUBLISH, command, done, run);
 }
 
 static void on_slice_done(struct task *task, bool finished, const struct error *err)
@@ -126,13 +142,13 @@ static void on_slice_done(struct task *task, bool finished, const struct error *
     } else if (finished) {
         end(run);
     } else {
-        claim(run);
+        claim(run, on_claimed);
     }
 }
 
 static void on_fenced(void *arg, UNUSED const redisReply *reply, const struct error *err)
 {
-    struct run *run = arg;
+    struct run *run = ((struct fence *)arg)->run;
     if (err)
         run->result = *err;
     if (--run->fences_left > 0)
@@ -142,16 +158,42 @@ static void on_fenced(void *arg, UNUSED const redisReply *reply, const struct er
     else if (run->task.job->task == JOB__TASK__NONE)
         end(run);
     else
-        claim(run);
+        claim(run, on_claimed);
 }
 
-static void fence(struct run *run, uint64_t slot_id)
+static struct redis_command *build_fence(void *arg, UNUSED struct error *err)
 {
-    struct queue *queue = run->task.queue;
-    const struct slot *slot = catalog_slot(queue->catalog, slot_id);
-    struct redis_command *command = script_in_slot(queue, &script_fence, slot_id);
+    const struct fence *fence = arg;
+    const struct queue *queue = fence->run->task.queue;
+    const struct slot *slot = catalog_slot(queue->catalog, fence->slot);
+    struct redis_command *command = script_in_slot(queue, &script_fence, fence->slot);
     redis_add_number(command, slot ? slot_replay_time(slot) : 0);
-    redis_send(queue->redis, REDIS_LANE_WORK, command, on_fenced, run);
+    return command;
+}
+
+static void fence_all(struct run *run)
+{
+    const Job *job = run->task.job;
+    struct fence *fences = arena_alloc(&run->arena, job->n_slots * sizeof *fences);
+    run->fences_left = job->n_slots;
+    for (size_t i = 0; i < job->n_slots; i++) {
+        fences[i] = (struct fence){run, job->slots[i]};
+        script_run(run->task.queue, REDIS_LANE_PUBLISH, build_fence, on_fenced, &fences[i]);
+    }
+}
+
+static struct run *run_new(struct queue *queue, const Record *record)
+{
+    struct run *run = NEW(struct run);
+    const Job *copy = wire_copy(record->job, &run->arena);
+    run->task = (struct task){queue,
+                              record->id,
+                              copy->slots[0],
+                              copy,
+                              wire_new(&job_progress__descriptor, &run->arena),
+                              .slice_done = on_slice_done};
+    DL_APPEND(queue->jobs->runs, run);
+    return run;
 }
 
 void jobs_run(struct queue *queue, uint64_t job, edit_done_fn *done, void *arg)
@@ -162,22 +204,38 @@ void jobs_run(struct queue *queue, uint64_t job, edit_done_fn *done, void *arg)
             done(arg, 0, NULL); /* another worker has finished it already */
         return;
     }
-    struct run *run = NEW(struct run);
-    const Job *copy = wire_copy(resource->record->job, &run->arena);
-    run->task = (struct task){queue,
-                              job,
-                              copy->slots[0],
-                              copy,
-                              wire_new(&job_progress__descriptor, &run->arena),
-                              .slice_done = on_slice_done};
+    struct run *run = run_new(queue, resource->record);
     run->done = done;
     run->arg = arg;
-    run->fences_left = copy->n_slots;
-    DL_APPEND(queue->jobs->runs, run);
-    for (size_t i = 0; i < copy->n_slots; i++)
-        fence(run, copy->slots[i]);
+    fence_all(run);
 }
 
+static void on_rechecked(void *arg, const struct error *err)
+{
+    struct run *run = arg;
+    if (err) {
+        stop(run, err);
+    } else if (catalog_get(run->task.queue->catalog, run->task.job_id, NULL)) {
+        fence_all(run);
+    } else {
+        drop_claim(run);
+        stop(run, NULL);
+    }
+}
+
+static void on_adopted(void *arg, const redisReply *reply, const struct error *err)
+{
+    struct run *run = arg;
+    if (err || reply_is(reply, "taken")) {
+        stop(run, err);
+        return;
+    }
+    take_progress(run, reply);
+    catalog_refresh(run->task.queue->catalog, on_rechecked, run);
+}
+
+/* A job may have been left because no replica had its edit, which must not reach a slot while a
+ * failover could undo it. The claim comes first, since it waits for the same replicas. */
 void jobs_resume(struct queue *queue)
 {
     struct jobs *jobs = queue->jobs;
@@ -186,7 +244,7 @@ void jobs_resume(struct queue *queue)
         uint64_t id = each->record->id;
         DL_SEARCH_SCALAR(jobs->runs, run, task.job_id, id);
         if (!run && clock_now() - each->read_at > SECOND && fleet_is_mine(queue->fleet, id))
-            jobs_run(queue, id, NULL, NULL);
+            claim(run_new(queue, each->record), on_adopted);
     }
 }
 

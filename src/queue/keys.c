@@ -42,3 +42,8 @@ struct key job_key(uint64_t job)
     (void)snprintf(key.text, sizeof key.text, CATALOG_PREFIX "job:" ID, job);
     return key;
 }
+
+uint64_t key_slot(const char *key)
+{
+    return id_parse(strchr(key, '{') + 1);
+}

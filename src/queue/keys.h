@@ -26,3 +26,6 @@ uint64_t id_parse(const char *text);
 struct key slot_key(uint64_t slot, const char *name);
 struct key payload_key(uint64_t slot, uint64_t batch);
 struct key job_key(uint64_t job);
+
+/* The topic's ID, from the start of a key that slot_key() made. */
+uint64_t key_slot(const char *key);

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "model/times.h"
 #include "queue/keys.h"
+#include "queue/rewind.h"
 
 #define MOST_REFRESHES 32
 
@@ -18,6 +19,8 @@ struct run {
     redis_done_fn *done;
     void *arg;
     int refreshes;
+    uint64_t slot;   /* of the latest try */
+    int64_t version; /* of the catalog that it was built from */
 };
 
 static void attempt(struct run *run);
@@ -28,12 +31,21 @@ static void finish(struct run *run, const redisReply *reply, const struct error 
     free(run);
 }
 
-static void on_refreshed(void *arg, const struct error *err)
+static void go_on(void *arg, const struct error *err)
 {
     if (err)
         finish(arg, NULL, err);
     else
         attempt(arg);
+}
+
+static void on_refreshed(void *arg, const struct error *err)
+{
+    struct run *run = arg;
+    if (!err && run->slot && run->version == catalog_stamp(run->queue->catalog).version)
+        rewind_repair(run->queue, run->slot, go_on, run);
+    else
+        go_on(run, err);
 }
 
 static void refresh(struct run *run)
@@ -58,19 +70,23 @@ static void attempt(struct run *run)
 {
     struct error err;
     struct redis_command *command = run->build(run->arg, &err);
-    if (command)
+    if (command) {
+        size_t size;
+        run->slot = key_slot(redis_command_key(command, &size));
+        run->version = catalog_stamp(run->queue->catalog).version;
         redis_send(run->queue->redis, run->lane, command, on_reply, run);
-    else if (run->refreshes == 0)
+    } else if (run->refreshes == 0) {
         refresh(run);
-    else
+    } else {
         finish(run, NULL, &err);
+    }
 }
 
 void script_run(struct queue *queue, enum redis_lane lane, script_build_fn *build,
                 redis_done_fn *done, void *arg)
 {
     struct run *run = NEW(struct run);
-    *run = (struct run){queue, lane, build, done, arg, 0};
+    *run = (struct run){queue, lane, build, done, .arg = arg};
     if (queue->trouble.status == STATUS_OK)
         attempt(run);
     else

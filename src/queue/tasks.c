@@ -30,7 +30,7 @@ static struct redis_command *build_trim(void *arg, UNUSED struct error *err)
 
 void task_trim(struct task *task)
 {
-    script_run(task->queue, REDIS_LANE_WORK, build_trim, on_slice, task);
+    script_run(task->queue, REDIS_LANE_PUBLISH, build_trim, on_slice, task);
 }
 
 static struct redis_command *build_purge(void *arg, UNUSED struct error *err)
@@ -51,7 +51,7 @@ static void on_purged(void *arg, const redisReply *reply, const struct error *er
 
 void task_purge(struct task *task)
 {
-    script_run(task->queue, REDIS_LANE_WORK, build_purge, on_purged, task);
+    script_run(task->queue, REDIS_LANE_PUBLISH, build_purge, on_purged, task);
 }
 
 /* A job that has ended must not run again, since a later one may have begun. */
@@ -77,7 +77,7 @@ static struct redis_command *build_snapshot(void *arg, struct error *err)
 
 void task_snapshot(struct task *task)
 {
-    script_run(task->queue, REDIS_LANE_WORK, build_snapshot, on_slice, task);
+    script_run(task->queue, REDIS_LANE_PUBLISH, build_snapshot, on_slice, task);
 }
 
 /* A topic's retention opens all that it kept; a subscription's, only what came since it was made.
@@ -155,5 +155,5 @@ static void on_seek_listed(void *arg, const redisReply *reply, const struct erro
 
 void task_seek(struct task *task)
 {
-    script_run(task->queue, REDIS_LANE_WORK, build_seek, on_seek_listed, task);
+    script_run(task->queue, REDIS_LANE_PUBLISH, build_seek, on_seek_listed, task);
 }

@@ -1,5 +1,6 @@
 /* tasks.h - the long work that a job can carry. Each is done in slices that are short enough for
- * Redis, safe to repeat, and resumable by any gateway. */
+ * Redis, safe to repeat, and resumable by any gateway. A slice waits for replicas like a publish,
+ * since nobody would repeat the last one if a failover undid it. */
 #pragma once
 
 #include "base/buffer.h"

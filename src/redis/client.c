@@ -1,108 +1,78 @@
-/* The links come up and go down together: when one fails, all are replaced. */
+/* Joins the router to whichever set-up there is: a lone server, Sentinels or a Cluster. */
 #include "redis/client.h"
-
-#include <utlist.h>
 
 #include "base/memory.h"
 #include "base/timer.h"
-#include "redis/link.h"
-#include "redis/target.h"
-
-#define FIRST_BACKOFF (10 * MILLISECOND)
-#define LONGEST_BACKOFF (500 * MILLISECOND)
-
-/* Links that last less than this do not reset the backoff. */
-#define STEADY_AFTER SECOND
-
-enum {
-    CHANNEL_LINK = REDIS_LANE_WORK + 1,
-    MAX_LINKS,
-};
+#include "redis/cluster.h"
+#include "redis/router.h"
+#include "redis/sentinels.h"
+#include "redis/slots.h"
 
 struct redis {
-    struct event_base *base;
-    const struct redis_target *target;
-    const struct redis_script *const *scripts;
-    const char *channel;
+    struct redis_purpose purpose;
     struct redis_observer observer;
+    struct redis_router *router;
 
-    struct redis_link *links[MAX_LINKS]; /* by lane, then the channel's */
-    int unready_links;
-    micros up_since; /* NEVER while down */
-    micros backoff;
-    struct timer *reconnect;
+    /* At most one of these. */
+    struct redis_node *lone;
+    struct redis_sentinels *sentinels;
+    struct redis_cluster *cluster;
 
-    struct error why_down;         /* as commands report it */
-    struct redis_command *refused; /* sent while down */
-    struct timer *report_refused;
+    struct timer *join_cluster;
 };
 
-static void on_link_ready(void *arg)
+static struct redis_node *primary_of(const struct redis *redis, int slot)
+{
+    if (redis->cluster)
+        return redis_cluster_primary(redis->cluster, slot);
+    return redis->sentinels ? redis_sentinels_primary(redis->sentinels) : redis->lone;
+}
+
+static struct redis_node *find(void *arg, int slot, struct error *why)
+{
+    const struct redis *redis = arg;
+    struct redis_node *node = primary_of(redis, slot);
+    /* Nothing may wait for a server that could yet turn out to be part of a Cluster. */
+    if (node && (node != redis->lone || redis_node_state(node) != REDIS_NODE_STARTING))
+        return node;
+    error_set(why, STATUS_UNAVAILABLE, "Redis is unavailable: not connected yet");
+    return NULL;
+}
+
+static void learn(void *arg, const struct redis_node *node, const redisReply *error)
 {
     struct redis *redis = arg;
-    if (--redis->unready_links > 0)
-        return;
-    redis->up_since = clock_now();
+    if (redis->cluster)
+        redis_cluster_learn(redis->cluster, node, error);
+}
+
+static void on_lone_up(void *arg)
+{
+    struct redis *redis = arg;
     redis->observer.up(redis->observer.arg);
 }
 
-static void on_message(void *arg, const char *text, size_t size)
+static void on_lone_down(void *arg, const struct error *err)
+{
+    struct redis *redis = arg;
+    if (err->status == REDIS_STATUS_IS_CLUSTER)
+        timer_soon(redis->join_cluster);
+    else
+        redis->observer.down(redis->observer.arg, err);
+}
+
+static void on_lone_hint(void *arg, const char *text, size_t size)
 {
     struct redis *redis = arg;
     redis->observer.hint(redis->observer.arg, text, size);
 }
 
-static void close_links(struct redis *redis)
-{
-    redis->up_since = NEVER;
-    for (int i = 0; i < MAX_LINKS; i++) {
-        struct redis_command *unfinished = redis_link_close(redis->links[i]);
-        redis->links[i] = NULL;
-        DL_CONCAT(redis->refused, unfinished);
-    }
-}
-
-static void report_refused(void *arg)
+static void join_cluster(void *arg)
 {
     struct redis *redis = arg;
-    struct redis_command *refused = redis->refused;
-    redis->refused = NULL;
-    redis_command_fail_all(refused, &redis->why_down);
-}
-
-static void on_link_failed(void *arg, const struct error *cause)
-{
-    struct redis *redis = arg;
-    bool was_steady = redis->up_since < clock_now() - STEADY_AFTER;
-    redis->backoff =
-        was_steady ? FIRST_BACKOFF : MIN(MAX(2 * redis->backoff, FIRST_BACKOFF), LONGEST_BACKOFF);
-    timer_set(redis->reconnect, redis->backoff);
-    close_links(redis);
-
-    struct error err;
-    error_set(&err, cause->status, "Redis at %s: %s", redis_target_describe(redis->target),
-              cause->message);
-    error_set(&redis->why_down, STATUS_UNAVAILABLE, "Redis is unavailable: %s", cause->message);
-    redis->observer.down(redis->observer.arg, &err);
-    report_refused(redis);
-}
-
-static void open_links(void *arg)
-{
-    struct redis *redis = arg;
-    redis->unready_links = redis->channel ? MAX_LINKS : CHANNEL_LINK;
-    for (int i = 0; i < redis->unready_links; i++) {
-        struct redis_link_setup setup = {
-            .target = redis->target,
-            .scripts = redis->scripts,
-            .channel = i == CHANNEL_LINK ? redis->channel : NULL,
-            .ready = on_link_ready,
-            .message = on_message,
-            .failed = on_link_failed,
-            .arg = redis,
-        };
-        redis->links[i] = redis_link_open(redis->base, &setup);
-    }
+    redis_node_free(redis->lone);
+    redis->lone = NULL;
+    redis->cluster = redis_cluster_new(&redis->purpose, &redis->observer);
 }
 
 struct redis *redis_new(struct event_base *base, const struct redis_target *target,
@@ -111,17 +81,18 @@ struct redis *redis_new(struct event_base *base, const struct redis_target *targ
 {
     struct redis *redis = NEW(struct redis);
     *redis = (struct redis){
-        .base = base,
-        .target = target,
-        .scripts = scripts,
-        .channel = channel,
+        .purpose = {base, target, scripts, channel},
         .observer = *observer,
-        .up_since = NEVER,
-        .reconnect = timer_new(base, open_links, redis),
-        .report_refused = timer_new(base, report_refused, redis),
+        .router = redis_router_new(base, &(struct redis_directory){find, learn, redis}),
+        .join_cluster = timer_new(base, join_cluster, redis),
     };
-    error_set(&redis->why_down, STATUS_UNAVAILABLE, "Redis is unavailable: not connected yet");
-    open_links(redis);
+    struct redis_observer of_lone = {on_lone_up, on_lone_down, on_lone_hint, redis};
+    if (target->replication.master)
+        redis->sentinels = redis_sentinels_new(&redis->purpose, observer);
+    else if (target->replication.peer_count > 0)
+        join_cluster(redis);
+    else
+        redis->lone = redis_node_new(&redis->purpose, target, REDIS_ROLE_LONE, &of_lone);
     return redis;
 }
 
@@ -129,25 +100,44 @@ void redis_free(struct redis *redis)
 {
     if (!redis)
         return;
-    close_links(redis);
-    error_set(&redis->why_down, STATUS_UNAVAILABLE, "the gateway is stopping");
-    while (redis->refused)
-        report_refused(redis);
-    timer_free(redis->reconnect);
-    timer_free(redis->report_refused);
+    /* What the callbacks send from here on finds no server. */
+    struct redis servers = *redis;
+    redis->lone = NULL;
+    redis->sentinels = NULL;
+    redis->cluster = NULL;
+    redis_node_free(servers.lone);
+    redis_sentinels_free(servers.sentinels);
+    redis_cluster_free(servers.cluster);
+
+    redis_router_free(redis->router,
+                      &(struct error){STATUS_UNAVAILABLE, "the gateway is stopping"});
+    timer_free(redis->join_cluster);
     free(redis);
+}
+
+void redis_visit_servers(const struct redis *redis, redis_health_fn *visit, void *arg)
+{
+    if (redis->cluster)
+        redis_cluster_visit(redis->cluster, visit, arg);
+    else if (primary_of(redis, 0))
+        visit(arg, redis_node_health(primary_of(redis, 0)));
+}
+
+/* Redis holds a command back during a slot's move only if it names a key that is missing, and a
+ * script names few of those that it uses. */
+static int prepare_for_cluster(struct redis_command *command)
+{
+    command->may_be_resent = true;
+    if (command->is_script)
+        redis_command_add_absent_key(command);
+    size_t size;
+    const char *key = redis_command_key(command, &size);
+    return redis_slot_of(key, size);
 }
 
 void redis_send(struct redis *redis, enum redis_lane lane, struct redis_command *command,
                 redis_done_fn *done, void *arg)
 {
-    command->done = done;
-    command->arg = arg;
-    if (redis->up_since != NEVER) {
-        redis_link_send(redis->links[lane], command);
-        return;
-    }
-    DL_APPEND(redis->refused, command);
-    /* Next turn, not this one, or a callback that tries again would keep the loop to itself. */
-    timer_set_sooner(redis->report_refused, 0);
+    int slot = redis->cluster ? prepare_for_cluster(command) : 0;
+    redis_router_send(redis->router, lane, slot, redis_command_then(command, done, arg));
 }

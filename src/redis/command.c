@@ -3,12 +3,21 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "base/check.h"
 #include "base/memory.h"
 
 enum {
     MAX_HEADER = 24, /* a type, a sign or a 20th digit, 19 digits, CR and LF */
     SLACK = 128,     /* so that the options after a large value do not double its buffer */
 };
+
+/* Positions in EVALSHA's arguments. */
+enum {
+    SCRIPT_KEY_COUNT = 2,
+    SCRIPT_FIRST_KEY,
+};
+
+#define ABSENT_SUFFIX ":absent"
 
 /* Writes digits that end just before `end`, and returns their start. */
 static char *prepend_decimal(char *end, uint64_t number)
@@ -40,9 +49,27 @@ struct redis_command *redis_command(const char *name)
 struct redis_command *redis_script_command(const struct redis_script *script, int key_count)
 {
     struct redis_command *command = redis_command("EVALSHA");
-    command->is_script = true;
+    command->is_script = command->may_be_resent = true;
     redis_add_text(command, script->sha1);
     redis_add_number(command, key_count);
+    return command;
+}
+
+struct redis_command *redis_command_of(const char *name, const char *first, const char *second)
+{
+    struct redis_command *command = redis_command(name);
+    if (first)
+        redis_add_text(command, first);
+    if (second)
+        redis_add_text(command, second);
+    return command;
+}
+
+struct redis_command *redis_command_then(struct redis_command *command, redis_done_fn *done,
+                                         void *arg)
+{
+    command->done = done;
+    command->arg = arg;
     return command;
 }
 
@@ -83,6 +110,46 @@ void redis_add_number(struct redis_command *command, int64_t number)
     redis_add(command, start, (size_t)(end - start));
 }
 
+/* The command's name is at index 0. */
+static char *find_argument(const struct redis_command *command, size_t index, size_t *size)
+{
+    for (char *at = command->bytes.data + MAX_HEADER;; at += *size + 2) {
+        *size = strtoul(at + 1, &at, 10);
+        at += 2;
+        if (index-- == 0)
+            return at;
+    }
+}
+
+const char *redis_command_key(const struct redis_command *command, size_t *size)
+{
+    size_t index = command->is_script ? SCRIPT_FIRST_KEY : 1;
+    *size = 0;
+    return index < command->argument_count ? find_argument(command, index, size) : "";
+}
+
+void redis_command_add_absent_key(struct redis_command *command)
+{
+    size_t size, key_size;
+    char *key_count = find_argument(command, SCRIPT_KEY_COUNT, &size);
+    CHECK(size == 1 && *key_count > '0' && *key_count < '9');
+    const char *last_key = find_argument(command, SCRIPT_KEY_COUNT + (*key_count - '0'), &size);
+    size_t at = (size_t)(last_key + size + 2 - command->bytes.data);
+    ++*key_count;
+
+    const char *key = redis_command_key(command, &key_size);
+    char *added = memory_printf("$%zu\r\n%.*s" ABSENT_SUFFIX "\r\n",
+                                key_size + strlen(ABSENT_SUFFIX), (int)key_size, key);
+    size = strlen(added);
+    buffer_reserve(&command->bytes, size);
+    char *place = command->bytes.data + at;
+    memmove(place + size, place, command->bytes.size - at);
+    memcpy(place, added, size);
+    command->bytes.size += size;
+    command->argument_count++;
+    free(added);
+}
+
 void redis_command_seal(struct redis_command *command)
 {
     char *data = command->bytes.data;
@@ -93,10 +160,18 @@ void redis_command_seal(struct redis_command *command)
 void redis_command_finish(struct redis_command *command, const redisReply *reply,
                           const struct error *err)
 {
+    if (command->take_back && command->take_back(command, reply))
+        return;
     buffer_clear(&command->bytes);
     if (command->done)
-        command->done(command->arg, reply, err);
+        command->done(command->arg, err ? NULL : reply, err);
     free(command);
+}
+
+bool redis_reply_is_error(const redisReply *reply, const char *prefix)
+{
+    return reply && reply->type == REDIS_REPLY_ERROR &&
+           strncmp(reply->str, prefix, strlen(prefix)) == 0;
 }
 
 void redis_command_fail_all(struct redis_command *commands, const struct error *err)

@@ -75,7 +75,7 @@ static void advance(struct redis_connection *connection, size_t size)
         connection->written -= command_size;
         connection->unwritten = command->next;
         command->stream_end = redis_stream_written(connection->stream);
-        if (!command->is_script) /* only a script is ever sent twice */
+        if (!command->may_be_resent)
             buffer_clear(&command->bytes);
     }
 }
@@ -117,7 +117,8 @@ static bool is_message(const redisReply *reply)
            strcmp(reply->element[0]->str, "message") == 0;
 }
 
-static void dispatch(struct redis_connection *connection, const redisReply *reply)
+/* Takes `reply`. */
+static void dispatch(struct redis_connection *connection, redisReply *reply)
 {
     const struct redis_connection_handler *handler = &connection->handler;
     struct redis_command *command = connection->commands;
@@ -126,10 +127,12 @@ static void dispatch(struct redis_connection *connection, const redisReply *repl
     } else if (command && command != connection->unwritten) {
         DL_DELETE(connection->commands, command);
         handler->reply(handler->arg, command, reply);
+        return;
     } else {
         abort_because(connection,
                       reply->type == REDIS_REPLY_ERROR ? reply->str : "it replied to no command");
     }
+    freeReplyObject(reply);
 }
 
 static bool parse(struct redis_connection *connection, const char *data, size_t size)
@@ -141,7 +144,6 @@ static bool parse(struct redis_connection *connection, const char *data, size_t 
         if (!reply)
             return true;
         dispatch(connection, reply);
-        freeReplyObject(reply);
     }
     abort_because(connection, "its answer is not in Redis's protocol");
     return false;

@@ -10,8 +10,8 @@ struct redis_connection;
 
 /* None runs from inside a function of this header. Only `failed` may close the connection. */
 struct redis_connection_handler {
-    /* Takes `command`. The reply, which may be an error reply, is valid during the call. */
-    void (*reply)(void *arg, struct redis_command *command, const redisReply *reply);
+    /* Takes `command` and `reply`, which may be an error reply. */
+    void (*reply)(void *arg, struct redis_command *command, redisReply *reply);
     /* A message from a channel. NULL for a connection that subscribes to none. */
     void (*message)(void *arg, const char *text, size_t size);
     void (*failed)(void *arg, const struct error *err);

@@ -34,21 +34,31 @@ bool redis_inspect_equals(const char *info, const char *field, const char *value
     return (size_t)value_length(found) == size && strncmp(found, value, size) == 0;
 }
 
-static bool check_kind(const char *info, struct error *err)
+int redis_inspect_replicas(const char *info, int64_t offset)
+{
+    static const char online[] = ",state=online,offset=";
+    int count = 0;
+    for (const char *at = info; (at = strstr(at, online)); at++)
+        count += strtoll(at + strlen(online), NULL, 10) >= offset;
+    return count;
+}
+
+static bool check_kind(const char *info, enum redis_role role, struct error *err)
 {
     const char *version = find_value(info, "redis_version");
     if (redis_inspect_number(info, "redis_version") < OLDEST_VERSION)
         return error_set(err, STATUS_FAILED_PRECONDITION,
                          "its version is \"%.*s\": use Redis %d or later, or Valkey",
                          value_length(version), version, OLDEST_VERSION);
-    if (redis_inspect_number(info, "cluster_enabled"))
-        return error_set(err, STATUS_FAILED_PRECONDITION,
-                         "it is a Cluster node, which is not supported: use a server with "
-                         "`cluster-enabled no`");
-    if (!redis_inspect_equals(info, "role", "master"))
-        return error_set(err, STATUS_FAILED_PRECONDITION,
-                         "it is a replica or a Sentinel: point redis.url at the primary");
-    return true;
+    if (redis_inspect_number(info, "cluster_enabled") && role == REDIS_ROLE_LONE)
+        return error_set(err, REDIS_STATUS_IS_CLUSTER, "it is a node of a Cluster");
+    if (redis_inspect_equals(info, "role", "master"))
+        return true;
+    if (role != REDIS_ROLE_LONE)
+        return error_set(err, STATUS_UNAVAILABLE, "it is no longer the primary");
+    return error_set(err, STATUS_FAILED_PRECONDITION,
+                     "it is a replica or a Sentinel: point redis.url at the primary, or set "
+                     "redis.sentinels");
 }
 
 /* The volatile policies are no safer, since some of our keys have an expiry. */
@@ -71,9 +81,10 @@ static bool refuse_durability(const char *finding, const char *remedy, const cha
                      finding, remedy, level);
 }
 
-bool redis_inspect_info(const char *info, enum redis_durability accepted, struct error *err)
+bool redis_inspect_info(const char *info, enum redis_role role, enum redis_durability accepted,
+                        struct error *err)
 {
-    if (!check_kind(info, err) || !check_eviction(info, err))
+    if (!check_kind(info, role, err) || !check_eviction(info, err))
         return false;
     if (redis_inspect_number(info, "loading"))
         return error_set(err, STATUS_UNAVAILABLE, "it is loading its data");
@@ -83,11 +94,11 @@ bool redis_inspect_info(const char *info, enum redis_durability accepted, struct
     return true;
 }
 
-static const char *find_setting(const redisReply *settings, const char *name)
+const char *redis_inspect_pair(const redisReply *pairs, const char *name)
 {
-    for (size_t i = 0; settings->type == REDIS_REPLY_ARRAY && i + 1 < settings->elements; i += 2)
-        if (settings->element[i]->str && strcmp(settings->element[i]->str, name) == 0)
-            return settings->element[i + 1]->str;
+    for (size_t i = 0; pairs->type == REDIS_REPLY_ARRAY && i + 1 < pairs->elements; i += 2)
+        if (pairs->element[i]->str && strcmp(pairs->element[i]->str, name) == 0)
+            return pairs->element[i + 1]->str;
     return NULL;
 }
 
@@ -96,8 +107,8 @@ bool redis_inspect_fsync(const redisReply *settings, enum redis_durability accep
 {
     if (accepted == REDIS_DURABILITY_NONE)
         return true;
-    const char *fsync = find_setting(settings, "appendfsync");
-    const char *paused = find_setting(settings, "no-appendfsync-on-rewrite");
+    const char *fsync = redis_inspect_pair(settings, "appendfsync");
+    const char *paused = redis_inspect_pair(settings, "no-appendfsync-on-rewrite");
     if (!fsync)
         return refuse_durability("it does not show whether it syncs its append-only file",
                                  "allow `CONFIG GET`", "none", err);

@@ -1,15 +1,10 @@
 #include "redis/link.h"
 
-#include <string.h>
 #include <utlist.h>
 
 #include "base/memory.h"
 #include "redis/connection.h"
-#include "redis/inspect.h"
-
-enum {
-    MAX_RESENDS = 3
-};
+#include "redis/replicas.h"
 
 /* Each stage's commands are answered before the next begins, so that a server which is refused
  * is left untouched. */
@@ -21,13 +16,12 @@ enum stage {
 };
 
 struct redis_link {
+    struct event_base *base;
     struct redis_link_setup setup;
     struct redis_connection *connection;
     enum stage stage;
-
-    /* When the server has forgotten its scripts, the commands that it turned back wait for the
-     * pipeline to empty, and new ones wait behind them, which keeps their order. */
-    struct redis_command *turned_back, *held;
+    struct redis_replicas *replicas; /* once ready, if it waits for any */
+    int scripts_loading;             /* since the server forgot them */
 };
 
 /* Errors that say nothing against the command. After some, only a new connection can help. */
@@ -43,18 +37,17 @@ static const struct passing_error {
     {"MISCONF ", STATUS_UNAVAILABLE, false},
     {"NOREPLICAS ", STATUS_UNAVAILABLE, false},
     {"BUSY ", STATUS_UNAVAILABLE, false},
+    {"CLUSTERDOWN ", STATUS_UNAVAILABLE, false},
+    {"MOVED ", STATUS_UNAVAILABLE, false},
+    {"ASK ", STATUS_UNAVAILABLE, false},
+    {"TRYAGAIN ", STATUS_UNAVAILABLE, false},
     {"ERR max number of clients", STATUS_UNAVAILABLE, true},
 };
-
-static bool is_error(const redisReply *reply, const char *prefix)
-{
-    return reply->type == REDIS_REPLY_ERROR && strncmp(reply->str, prefix, strlen(prefix)) == 0;
-}
 
 static const struct passing_error *find_passing_error(const redisReply *reply)
 {
     for (size_t i = 0; i < COUNT_OF(passing_errors); i++)
-        if (is_error(reply, passing_errors[i].prefix))
+        if (redis_reply_is_error(reply, passing_errors[i].prefix))
             return &passing_errors[i];
     return NULL;
 }
@@ -65,38 +58,42 @@ static void refuse(struct redis_link *link, const struct error *err)
     redis_connection_abort(link->connection, err);
 }
 
-/* The steps of setting up get error replies as replies, and no call for a lost connection. */
+/* The steps of setting up get error replies as replies. */
 static void send_step(struct redis_link *link, struct redis_command *command, redis_done_fn *check)
 {
-    command->done = check;
-    command->arg = link;
-    redis_connection_send(link->connection, command);
+    redis_connection_send(link->connection, redis_command_then(command, check, link));
 }
 
 static void check_accepted(void *arg, const redisReply *reply, UNUSED const struct error *none)
 {
+    struct redis_link *link = arg;
     if (reply->type != REDIS_REPLY_ERROR)
         return;
     struct error err;
-    if (is_error(reply, "NOAUTH "))
-        error_set(&err, STATUS_FAILED_PRECONDITION,
-                  "it needs a password: put one in redis.url, as in redis://:PASSWORD@HOST");
-    else if (is_error(reply, "NOPERM "))
+    if (redis_reply_is_error(reply, "NOAUTH "))
+        error_set(&err, STATUS_FAILED_PRECONDITION, "it needs a password: put one in %s",
+                  link->setup.role == REDIS_ROLE_SENTINEL
+                      ? "redis.sentinel_password"
+                      : "redis.url, as in redis://:PASSWORD@HOST");
+    else if (redis_reply_is_error(reply, "NOPERM "))
         error_set(&err, STATUS_FAILED_PRECONDITION, "widen the user's ACL: %s", reply->str);
     else
         error_set(&err, STATUS_FAILED_PRECONDITION, "it answered: %s", reply->str);
-    refuse(arg, &err);
+    refuse(link, &err);
 }
 
 /* The reply is not quoted, because a server without AUTH would repeat the password in it. */
 static void check_signed_in(void *arg, const redisReply *reply, UNUSED const struct error *none)
 {
+    struct redis_link *link = arg;
     if (reply->type != REDIS_REPLY_ERROR)
         return;
     struct error err;
-    error_set(&err, STATUS_FAILED_PRECONDITION,
-              "it refused the user or password: correct them in redis.url");
-    refuse(arg, &err);
+    error_set(
+        &err, STATUS_FAILED_PRECONDITION, "it refused the user or password: correct them in %s",
+        link->setup.role == REDIS_ROLE_SENTINEL ? "redis.sentinel_user and redis.sentinel_password"
+                                                : "redis.url");
+    refuse(link, &err);
 }
 
 static void check_info(void *arg, const redisReply *reply, const struct error *none)
@@ -104,7 +101,8 @@ static void check_info(void *arg, const redisReply *reply, const struct error *n
     struct redis_link *link = arg;
     struct error err;
     check_accepted(link, reply, none);
-    if (!redis_inspect_info(reply->str ? reply->str : "", link->setup.target->accepted, &err))
+    if (!redis_inspect_info(reply->str ? reply->str : "", link->setup.role,
+                            link->setup.target->accepted, &err))
         refuse(link, &err);
 }
 
@@ -116,46 +114,46 @@ static void check_fsync(void *arg, const redisReply *reply, UNUSED const struct 
         refuse(link, &err);
 }
 
-static struct redis_command *command_of(const char *name, const char *first, const char *second)
-{
-    struct redis_command *command = redis_command(name);
-    if (first)
-        redis_add_text(command, first);
-    if (second)
-        redis_add_text(command, second);
-    return command;
-}
-
 static void inspect(struct redis_link *link)
 {
     const struct redis_target *target = link->setup.target;
     if (target->url.password)
-        send_step(link, command_of("AUTH", target->url.user, target->url.password),
+        send_step(link, redis_command_of("AUTH", target->url.user, target->url.password),
                   check_signed_in);
+    if (link->setup.role == REDIS_ROLE_SENTINEL || link->setup.role == REDIS_ROLE_GUIDE) {
+        send_step(link, redis_command("PING"), check_accepted);
+        return;
+    }
     send_step(link, redis_command("INFO"), check_info);
     if (target->accepted != REDIS_DURABILITY_NONE)
-        send_step(link, command_of("CONFIG", "GET", REDIS_FSYNC_SETTINGS), check_fsync);
+        send_step(link, redis_command_of("CONFIG", "GET", REDIS_FSYNC_SETTINGS), check_fsync);
 }
 
-static void load_scripts(struct redis_link *link, redis_done_fn *check)
+/* Returns how many there are. */
+static int load_scripts(struct redis_link *link, redis_done_fn *check)
 {
-    for (const struct redis_script *const *script = link->setup.scripts; *script; script++)
-        send_step(link, command_of("SCRIPT", "LOAD", (*script)->source), check);
+    const struct redis_script *const *scripts = link->setup.scripts;
+    int count = 0;
+    for (; scripts && scripts[count]; count++)
+        send_step(link, redis_command_of("SCRIPT", "LOAD", scripts[count]->source), check);
+    return count;
 }
 
 static void prepare(struct redis_link *link)
 {
     if (link->setup.channel) {
-        send_step(link, command_of("SUBSCRIBE", link->setup.channel, NULL), check_accepted);
+        send_step(link, redis_command_of("SUBSCRIBE", link->setup.channel, NULL), check_accepted);
         return;
     }
-    if (link->setup.target->url.database != 0) {
+    if (link->setup.target->url.database != 0 && link->setup.scripts) {
         struct redis_command *command = redis_command("SELECT");
         redis_add_number(command, link->setup.target->url.database);
         send_step(link, command, check_accepted);
     }
     load_scripts(link, check_accepted);
 }
+
+static redis_release_fn finish;
 
 static void on_step_reply(struct redis_link *link, struct redis_command *step,
                           const redisReply *reply)
@@ -173,45 +171,47 @@ static void on_step_reply(struct redis_link *link, struct redis_command *step,
     }
     if (link->stage == STAGE_PREPARING && redis_connection_is_idle(link->connection)) {
         link->stage = STAGE_READY;
+        if (link->setup.min_replicas > 0)
+            link->replicas = redis_replicas_new(link->base, link->connection,
+                                                link->setup.min_replicas, finish, link);
         link->setup.ready(link->setup.arg);
     }
 }
 
-static void finish_with_error(struct redis_link *link, struct redis_command *command,
-                              const redisReply *reply)
+static void on_reloaded(void *arg, UNUSED const redisReply *reply, UNUSED const struct error *err)
 {
+    ((struct redis_link *)arg)->scripts_loading--;
+}
+
+static void finish(void *arg, struct redis_command *command, const redisReply *reply)
+{
+    struct redis_link *link = arg;
+    if (reply->type != REDIS_REPLY_ERROR) {
+        redis_command_finish(command, reply, NULL);
+        return;
+    }
     const struct passing_error *passing = find_passing_error(reply);
     struct error err;
     error_set(&err, passing ? passing->status : STATUS_INTERNAL, "Redis answered: %s", reply->str);
     if (passing && passing->reconnect)
         redis_connection_abort(link->connection, &err);
-    redis_command_finish(command, NULL, &err);
+    if (redis_reply_is_error(reply, "NOSCRIPT ") && link->scripts_loading == 0)
+        link->scripts_loading = load_scripts(link, on_reloaded);
+    redis_command_finish(command, reply, &err);
 }
 
-static void reload_and_resend(struct redis_link *link)
-{
-    load_scripts(link, NULL);
-    struct redis_command *waiting = link->turned_back, *command, *next;
-    DL_CONCAT(waiting, link->held);
-    link->turned_back = link->held = NULL;
-    DL_FOREACH_SAFE(waiting, command, next)
-        redis_connection_send(link->connection, command);
-}
-
-static void on_reply(void *arg, struct redis_command *command, const redisReply *reply)
+static void on_reply(void *arg, struct redis_command *command, redisReply *reply)
 {
     struct redis_link *link = arg;
-    if (link->stage != STAGE_READY)
-        on_step_reply(link, command, reply);
-    else if (reply->type != REDIS_REPLY_ERROR)
-        redis_command_finish(command, reply, NULL);
-    else if (command->is_script && is_error(reply, "NOSCRIPT ") && command->resends++ < MAX_RESENDS)
-        DL_APPEND(link->turned_back, command);
+    if (link->replicas && command->route) {
+        redis_replicas_hold(link->replicas, command, reply);
+        return;
+    }
+    if (link->stage == STAGE_READY)
+        finish(link, command, reply);
     else
-        finish_with_error(link, command, reply);
-
-    if (link->turned_back && redis_connection_is_idle(link->connection))
-        reload_and_resend(link);
+        on_step_reply(link, command, reply);
+    freeReplyObject(reply);
 }
 
 static void on_message(void *arg, const char *text, size_t size)
@@ -231,31 +231,40 @@ struct redis_link *redis_link_open(struct event_base *base, const struct redis_l
     struct redis_link *link = NEW(struct redis_link);
     struct redis_connection_handler handler = {on_reply, setup->channel ? on_message : NULL,
                                                on_failed, link};
+    link->base = base;
     link->setup = *setup;
     link->connection = redis_connection_open(base, setup->target, &handler);
     inspect(link);
     return link;
 }
 
+bool redis_link_accepts(const struct redis_link *link, struct error *why)
+{
+    return !link->replicas || redis_replicas_suffice(link->replicas, why);
+}
+
 void redis_link_send(struct redis_link *link, struct redis_command *command)
 {
-    if (link->turned_back)
-        DL_APPEND(link->held, command);
-    else
-        redis_connection_send(link->connection, command);
+    if (link->replicas)
+        redis_replicas_expect(link->replicas);
+    redis_connection_send(link->connection, command);
+}
+
+void redis_link_abort(struct redis_link *link, const struct error *err)
+{
+    redis_connection_abort(link->connection, err);
 }
 
 struct redis_command *redis_link_close(struct redis_link *link)
 {
     if (!link)
         return NULL;
-    struct redis_command *unfinished = link->turned_back, *command;
+    struct redis_command *unfinished = redis_replicas_close(link->replicas), *command;
     struct redis_command *unanswered = redis_connection_close(link->connection);
-    if (link->stage != STAGE_READY)
-        DL_FOREACH(unanswered, command)
+    DL_FOREACH(unanswered, command)
+        if (!command->route)
             command->done = NULL;
     DL_CONCAT(unfinished, unanswered);
-    DL_CONCAT(unfinished, link->held);
     free(link);
     return unfinished;
 }

@@ -23,7 +23,9 @@ static char *describe(const struct redis_url *url)
         buffer_printf(&text, "unix://%s", url->path);
     } else {
         buffer_add_text(&text, url->tls ? "rediss://" : "redis://");
-        buffer_printf(&text, strchr(url->host, ':') ? "[%s]:%d" : "%s:%d", url->host, url->port);
+        if (url->host)
+            buffer_printf(&text, strchr(url->host, ':') ? "[%s]:%d" : "%s:%d", url->host,
+                          url->port);
     }
     if (url->database != 0)
         buffer_printf(&text, url->path ? "?db=%d" : "/%d", url->database);
@@ -62,6 +64,57 @@ struct redis_target *redis_target_new(const char *url, const char *ca_file,
     target->accepted = accepted;
     target->description = describe(&target->url);
     return target;
+}
+
+static char *copy_text(const char *text)
+{
+    return text ? memory_text(text) : NULL;
+}
+
+/* Takes the host of `url`. */
+static struct redis_target *derive(const struct redis_target *from, struct redis_url url,
+                                   bool is_sentinel)
+{
+    const struct redis_replication *replication = &from->replication;
+    url.user = copy_text(is_sentinel ? replication->sentinel_user : from->url.user);
+    url.password = copy_text(is_sentinel ? replication->sentinel_password : from->url.password);
+    url.database = is_sentinel ? 0 : from->url.database;
+    url.tls = from->url.tls;
+    CHECK(!from->tls || SSL_CTX_up_ref(from->tls));
+
+    struct redis_target *target = NEW(struct redis_target);
+    *target = *from;
+    target->url = url;
+    target->description = describe(&url);
+    return target;
+}
+
+struct redis_target *redis_target_at(const struct redis_target *target, const char *host, int port)
+{
+    return derive(target, (struct redis_url){.host = memory_text(host), .port = port}, false);
+}
+
+struct redis_target *redis_target_peer(const struct redis_target *target, size_t index)
+{
+    bool is_sentinel = target->replication.master != NULL;
+    struct redis_url url = {0};
+    struct error err;
+    CHECK(redis_url_parse_peer(target->replication.peers[index],
+                               is_sentinel ? REDIS_SENTINEL_PORT : REDIS_PORT, &url, &err));
+    return derive(target, url, is_sentinel);
+}
+
+bool redis_target_is_at(const struct redis_target *target, const char *host, int port)
+{
+    return target->url.host && target->url.port == port && strcmp(target->url.host, host) == 0;
+}
+
+int redis_target_min_replicas(const struct redis_target *target, bool in_cluster)
+{
+    const struct redis_replication *replication = &target->replication;
+    if (replication->has_min_replicas)
+        return replication->min_replicas;
+    return in_cluster || replication->master ? 1 : 0;
 }
 
 void redis_target_free(struct redis_target *target)

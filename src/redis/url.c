@@ -8,8 +8,7 @@
 #include "base/memory.h"
 
 enum {
-    DEFAULT_PORT = 6379,
-    MAX_DATABASE_DIGITS = 9,
+    MAX_DATABASE_DIGITS = 9
 };
 
 static bool refuse(struct error *err, const char *reason)
@@ -64,11 +63,20 @@ static bool parse_unix(const struct evhttp_uri *uri, struct redis_url *url, stru
            refuse(err, "has a path that is too long for a Unix socket");
 }
 
+static void take_host(const struct evhttp_uri *uri, int default_port, struct redis_url *url)
+{
+    const char *host = evhttp_uri_get_host(uri);
+    int port = evhttp_uri_get_port(uri);
+    url->host =
+        *host == '[' ? memory_printf("%.*s", (int)strlen(host) - 2, host + 1) : memory_text(host);
+    url->port = port < 0 ? default_port : port;
+}
+
 static bool parse_tcp(const struct evhttp_uri *uri, struct redis_url *url, struct error *err)
 {
     const char *host = evhttp_uri_get_host(uri), *path = evhttp_uri_get_path(uri);
     int port = evhttp_uri_get_port(uri);
-    if (!*host)
+    if (!*host && port >= 0)
         return refuse(err, "needs a host");
     if (port == 0)
         return refuse(err, "needs a port from 1 to 65535");
@@ -76,9 +84,8 @@ static bool parse_tcp(const struct evhttp_uri *uri, struct redis_url *url, struc
         return refuse(err, "takes no options after a ?");
     if (*path && strcmp(path, "/") != 0 && !parse_database(path, "/", url))
         return refuse(err, "takes only a database number as its path");
-    url->host =
-        *host == '[' ? memory_printf("%.*s", (int)strlen(host) - 2, host + 1) : memory_text(host);
-    url->port = port < 0 ? DEFAULT_PORT : port;
+    if (*host)
+        take_host(uri, REDIS_PORT, url);
     return true;
 }
 
@@ -110,6 +117,20 @@ bool redis_url_parse(const char *text, struct redis_url *out, struct error *err)
     else
         redis_url_clear(&url);
     return parsed;
+}
+
+bool redis_url_parse_peer(const char *text, int default_port, struct redis_url *out,
+                          struct error *err)
+{
+    char *whole = memory_printf("redis://%s", text);
+    struct evhttp_uri *uri = strpbrk(text, "@/?#,") ? NULL : evhttp_uri_parse(whole);
+    free(whole);
+    bool parsed = uri && *evhttp_uri_get_host(uri) && evhttp_uri_get_port(uri) != 0;
+    if (parsed)
+        take_host(uri, default_port, out);
+    if (uri)
+        evhttp_uri_free(uri);
+    return parsed || error_set(err, STATUS_INVALID_ARGUMENT, "must be HOST or HOST:PORT");
 }
 
 void redis_url_clear(struct redis_url *url)

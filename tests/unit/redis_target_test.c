@@ -43,7 +43,7 @@ static void bad_urls_are_refused_without_quoting_them(UNUSED void **state)
         {"", "must start with"},
         {"cache:6379", "must start with"},
         {"http://:secret@cache", "must start with"},
-        {"redis://", "needs a host"},
+        {"redis://:6379", "needs a host"},
         {"redis://cache:0", "needs a port"},
         {"redis://cache:65536", "not of the form"},
         {"redis://secret@cache", "USER:PASSWORD or :PASSWORD"},

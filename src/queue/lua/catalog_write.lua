@@ -2,6 +2,7 @@
 -- Writes and deletes records, if the catalog is still as the caller saw it.
 --   ARGV[1]  that epoch, and ARGV[2] that version
 --   ARGV[3]  the channel for hints
+--   ARGV[4]  a version that the new ones must exceed
 --   then, for each record, its name and its bytes, or '' to delete it
 -- Replies: {'ok'}, {'stale'}
 --include base
@@ -12,10 +13,13 @@ local deletions_key, DELETIONS_KEPT = prefix .. 'deletions', 1000
 
 if epoch ~= catalog.epoch or version ~= catalog.version then return { 'stale' } end
 
+-- Versions follow the clock, so those that a failover has undone are not given out again.
+catalog.version = math.max(catalog.version, now, tonumber(ARGV[4]))
+
 local write, erase = gather('HSET', resources_key), gather('HDEL', resources_key)
 local list, list_deletion = gather('ZADD', changes_key), gather('ZADD', deletions_key)
 local unlist_deletion = gather('ZREM', deletions_key)
-for i = 4, #ARGV, 2 do
+for i = 5, #ARGV, 2 do
   local name, record = ARGV[i], ARGV[i + 1]
   catalog.version = catalog.version + 1
   list(decimal(catalog.version), name)

@@ -1,5 +1,9 @@
 // Real Redis servers that replicate: a primary watched by Sentinels, and a Cluster.
+import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
+import { topicName } from './api.js';
+import { trustedAuthority } from './certificates.js';
+import { configFile, runPenstock } from './gateway.js';
 import { freePort } from './network.js';
 import { DURABLE, RedisServer } from './redis.js';
 import { defer, temporaryFolder } from './scope.js';
@@ -12,6 +16,30 @@ import { until } from './until.js';
 const MASTER = 'penstock';
 const SLOTS = 16384;
 const PROMPT = { 'repl-diskless-sync-delay': 0, 'repl-ping-replica-period': 1 };
+
+/** Settings for nodes that speak only TLS, with a certificate for "localhost" and no address. */
+export function tlsSettings() {
+  const { certFile, keyFile } = trustedAuthority().issue('DNS:localhost');
+  return {
+    'tls-cert-file': certFile,
+    'tls-key-file': keyFile,
+    'tls-ca-cert-file': trustedAuthority().caFile,
+    'tls-auth-clients': 'no',
+    'tls-replication': 'yes',
+  };
+}
+
+/**
+ * @param {Scope} scope
+ * @param {object} redis settings with which a gateway must not start
+ * @param {RegExp} reason
+ */
+export async function assertRefused(scope, redis, reason) {
+  const { code, output } = await runPenstock(['serve', '--config', configFile(scope, { redis })]);
+  assert.equal(code, 1);
+  assert.match(output, reason);
+  assert.doesNotMatch(output, /s3cret/);
+}
 
 /** Runs from a file, in which it keeps its role across restarts. */
 class Member extends RedisServer {
@@ -196,6 +224,20 @@ export class Cluster extends Group {
   }
 
   /**
+   * The slot of a topic in the tests' project.
+   * @param {string} topic
+   */
+  async slotOfTopic(topic) {
+    const catalog = await this.primaryOf(await this.slotOf('{catalog}'));
+    // In the topic's Record, its ID is the fixed64 that follows its name.
+    const readId = `local record = redis.call('HGET', KEYS[1], ARGV[1])
+      local high, low = struct.unpack('>I4I4', record:sub(#ARGV[1] + 4, #ARGV[1] + 11):reverse())
+      return string.format('%08x%08x', high, low)`;
+    const key = 'penstock:{catalog}:resources';
+    return this.slotOf(await catalog.call('EVAL', readId, 1, key, topicName(topic)));
+  }
+
+  /**
    * Waits for a primary that is awake to claim the slot.
    * @param {number} slot
    */
@@ -247,6 +289,7 @@ export class Cluster extends Group {
    */
   async moveSlot(slot, to, { step = 100, afterStep } = {}) {
     const from = await this.primaryOf(slot);
+    if (from === to) return;
     const [fromId, toId] = await Promise.all([from, to].map((n) => n.call('CLUSTER', 'MYID')));
     await to.call('CLUSTER', 'SETSLOT', slot, 'IMPORTING', fromId);
     await from.call('CLUSTER', 'SETSLOT', slot, 'MIGRATING', toId);

@@ -9,6 +9,6 @@ local changes_key = prefix .. 'changes' -- every name, deleted ones too, by its 
 local catalog, save_catalog = open_numbers(catalog_key, {
   'format', -- of all that Penstock stores
   'epoch', -- when this Redis was first used: tells a wiped one from an unchanged one
-  'version', -- one more for each record written or deleted
+  'version', -- higher for each record written or deleted
   'forgotten', -- deletions up to this version are no longer listed
 })

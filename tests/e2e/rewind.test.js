@@ -1,0 +1,58 @@
+// A failover undoes the catalog's last edits, which gateways and other shards have already seen.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { startGateway, texts, until } from './support/index.js';
+import { subscribe } from './support/queues.js';
+import { startCluster } from './support/replication.js';
+
+const eventually = (call) => until(() => call().catch(() => false), { timeout: 30_000 });
+
+test('gateways and fences that are ahead of the catalog come back to it', async (t) => {
+  const cluster = await startCluster(t, { shards: 2, downAfter: 60_000 });
+  const config = { redis: { ...cluster.config, min_replicas: 0 }, workers: 1 };
+  const gateways = await Promise.all([startGateway(t, config), startGateway(t, config)]);
+  const [{ api }, other] = gateways;
+  await api.put('topics/orders');
+  await subscribe(api, 'billing');
+
+  const primary = await cluster.primaryOf(await cluster.slotOf('{catalog}'));
+  const [replica] = await cluster.replicasOf(primary);
+  const elsewhere = (await cluster.primaries()).find((node) => node !== primary);
+  await cluster.moveSlot(await cluster.slotOfTopic('orders'), elsewhere);
+  await cluster.settled();
+  const offset = await primary.info('master_repl_offset');
+  await until(async () => (await replica.info('master_repl_offset')) >= offset);
+
+  replica.freeze();
+  await primary.call('CLIENT', 'KILL', 'TYPE', 'replica');
+  await subscribe(api, 'undone');
+  await other.api.status('undone');
+  await primary.kill();
+  replica.thaw();
+  await replica.call('CLUSTER', 'FAILOVER', 'TAKEOVER');
+
+  await eventually(() => api.get('subscriptions/billing'));
+  await assert.rejects(api.get('subscriptions/undone'), { status: 'NOT_FOUND' });
+  await api.publish('orders', ['first']);
+  await subscribe(api, 'new');
+  await eventually(() => other.api.publish('orders', ['second']));
+
+  assert.deepEqual(texts(await api.receive('billing', 2)), ['first', 'second']);
+  assert.deepEqual(texts(await api.receive('new', 1)), ['second']);
+  await assert.rejects(other.api.pull('undone'), { status: 'NOT_FOUND' });
+});
+
+test('a fence from a primary whose clock was an hour ahead is overtaken', async (t) => {
+  const cluster = await startCluster(t, { shards: 1, replicas: 0 });
+  const [node] = cluster.nodes;
+  const { api } = await startGateway(t, { redis: { ...cluster.config, min_replicas: 0 } });
+  await api.put('topics/orders');
+  const [key] = await node.call('KEYS', '*:topic');
+  const ahead = (Date.now() + 3_600_000) * 1000;
+  await node.call('HSET', key, 'revision', ahead);
+
+  await subscribe(api, 'billing');
+  assert(Number(await node.call('HGET', key, 'revision')) > ahead);
+  await api.publish('orders', ['hello']);
+  assert.deepEqual(texts(await api.receive('billing', 1)), ['hello']);
+});
