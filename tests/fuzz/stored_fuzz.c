@@ -30,8 +30,10 @@ static void read_as(const ProtobufCMessageDescriptor *type, const struct keyring
     struct error err;
     bool has_key = seal_check_key(keyring, data, size, &err);
     const ProtobufCMessage *message = seal_unpack(keyring, SLOT, type, data, size, &arena, &err);
-    if (message) {
-        CHECK(has_key);
+    CHECK(has_key || !message);
+
+    /* All that is stored has passed the stricter reading that a client's bytes get. */
+    if (message && wire_unpack(type, data, size, &arena, &err)) {
         property_survives_wire(message, &arena);
         if (type == &batch__descriptor && size > 0)
             check_sealing(keyring, message, data[size - 1], &arena);
