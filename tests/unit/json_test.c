@@ -1,9 +1,11 @@
+#include <json-c/json.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/base64.h"
 #include "model/json.h"
+#include "model/json_parse.h"
 #include "model/mapping.h"
 #include "model/requests.pb-c.h"
 #include "model/validate.h"
@@ -202,6 +204,60 @@ static void damaged_text_is_refused_or_read_back_unchanged(UNUSED void **state)
     assert_in_range(accepted, 50, 5000);
 }
 
+static void assert_same_tree(const struct node *node, json_object *theirs)
+{
+    if (node->kind == NODE_MAP) {
+        assert_int_equal(node->size, json_object_object_length(theirs));
+        for (size_t i = 0; i < node->size; i++)
+            assert_same_tree(&node->children[i],
+                             json_object_object_get(theirs, node->children[i].key));
+    } else if (node->kind == NODE_LIST) {
+        assert_int_equal(node->size, json_object_array_length(theirs));
+        for (size_t i = 0; i < node->size; i++)
+            assert_same_tree(&node->children[i], json_object_array_get_idx(theirs, i));
+    } else if (node->kind == NODE_TEXT) {
+        assert_int_equal(node->size, json_object_get_string_len(theirs));
+        assert_memory_equal(node->text, json_object_get_string(theirs), node->size + 1);
+    } else {
+        assert_int_equal(node->kind == NODE_NULL, theirs == NULL);
+    }
+}
+
+static void parses_what_json_c_does_to_the_same_tree(UNUSED void **state)
+{
+    static const char original[] =
+        "{\"a\": [true, null, {}, [[]], \"\\\\\\\"\\/\\b\\f\\n\\r\\t\"],\r\n"
+        "\t\"b\": {\"c\": \"x\\u0041\\u00e9\\u20ac\\u0000y\\\\\", \"\": false}} ";
+    static const char noise[] = "{}[]\":,\\ux \xff";
+    uint64_t seed = 3;
+    int accepted = 0;
+    for (int round = 0; round < 10000; round++) {
+        char text[sizeof original];
+        memcpy(text, original, sizeof text);
+        for (int i = 0; i < round % 3; i++)
+            text[seeded_below(&seed, sizeof text - 1)] =
+                noise[seeded_below(&seed, sizeof noise - 1)];
+        json_tokener *tokener = json_tokener_new();
+        json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+        json_object *theirs = json_tokener_parse_ex(tokener, text, sizeof text - 1);
+        json_tokener_free(tokener);
+
+        struct arena arena = {0};
+        struct node root;
+        struct error err = {0};
+        if (json_parse(text, sizeof text - 1, &root, &arena, &err)) {
+            assert_non_null(theirs);
+            assert_same_tree(&root, theirs);
+            accepted++;
+        } else if (theirs) {
+            assert_mentions(&err, " key ");
+        }
+        json_object_put(theirs);
+        arena_clear(&arena);
+    }
+    assert_in_range(accepted, 3500, 8000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -212,6 +268,7 @@ int main(void)
         cmocka_unit_test(the_fullest_publish_fits_both_codecs),
         cmocka_unit_test(sets_a_field_from_a_query),
         cmocka_unit_test(base64_reads_any_bytes_in_any_form),
+        cmocka_unit_test(parses_what_json_c_does_to_the_same_tree),
         cmocka_unit_test(damaged_text_is_refused_or_read_back_unchanged),
     };
     return cmocka_run_group_tests(tests, NULL, samples_clear);
