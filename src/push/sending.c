@@ -22,6 +22,20 @@ int sending_cap(const Subscription *settings)
     return cap > 0 ? cap : DEFAULT_MAX_IN_FLIGHT;
 }
 
+/* It uses no attempt. But the window must hear of an endpoint that declines, or we would loop. */
+static void take_back(struct pusher *pusher, const struct resource *resource, struct parcel *parcel,
+                      const struct outcome *outcome, micros now)
+{
+    enum window_outcome health =
+        resource ? endpoint_health(outcome, VERDICT_RETRY) : WINDOW_WITHDRAWN;
+    window_finish(&parcel->endpoint->window, parcel->ticket, health, 0, now);
+    if (health != WINDOW_WITHDRAWN)
+        reporter_note_attempt(&pusher->reporter, resource->record->subscription, parcel, outcome,
+                              VERDICT_RETRY, now);
+    ledger_close(&pusher->ledger, parcel, SETTLE_RELEASE, 0, NULL);
+    pusher->rest_until = now + WAIT_AFTER_NOT_SENT;
+}
+
 static void conclude(struct pusher *pusher, struct parcel *parcel, const struct outcome *outcome)
 {
     static const enum settle_action actions[] = {[VERDICT_ACK] = SETTLE_ACK,
@@ -29,10 +43,8 @@ static void conclude(struct pusher *pusher, struct parcel *parcel, const struct 
                                                  [VERDICT_DEAD_LETTER] = SETTLE_REJECT};
     const struct resource *resource = sending_resource(pusher);
     micros now = clock_now();
-    if (!resource || outcome->kind == OUTCOME_NOT_SENT) {
-        window_finish(&parcel->endpoint->window, parcel->ticket, WINDOW_WITHDRAWN, 0, now);
-        ledger_close(&pusher->ledger, parcel, SETTLE_RELEASE, 0, NULL);
-        pusher->rest_until = now + WAIT_AFTER_NOT_SENT;
+    if (!resource || !outcome_is_attempt(outcome)) {
+        take_back(pusher, resource, parcel, outcome, now);
         return;
     }
     const Subscription *settings = resource->record->subscription;

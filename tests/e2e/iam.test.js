@@ -97,6 +97,7 @@ const expectations = {
   UpdateSnapshot: [N, WRITERS, {}, nested],
   DeleteSnapshot: [N, WRITERS],
   ListSnapshots: ['snapshots', READERS],
+  ListProjects: ['/v1/projects', ANYONE],
   GetStatus: [`${S}:status`, READERS],
   ListStatuses: ['subscriptions:status', READERS],
   ListAttempts: [`${S}:attempts`, READERS],
