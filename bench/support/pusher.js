@@ -33,7 +33,7 @@ const SECURED = {
 };
 
 /** @param {{isHttp2?: boolean}} variant */
-export const httpVersionOf = ({ isHttp2 }) => undefined;
+export const httpVersionOf = ({ isHttp2 }) => (isHttp2 ? '2' : '1.1');
 
 /**
  * @param {Scope} scope

@@ -147,6 +147,21 @@ bool filter_matches(const struct filter *filter, const PubsubMessage *message)
     return holds != filter->negated;
 }
 
+static Attribute *list_requirements(const struct filter *node, Attribute *out)
+{
+    if (!node->negated && node->kind == FILTER_EQUALS)
+        *out++ = (Attribute){.key = node->key, .value = node->value};
+    else if (!node->negated && node->kind == FILTER_ALL)
+        for (const struct filter *operand = node->operands; operand; operand = operand->next)
+            out = list_requirements(operand, out);
+    return out;
+}
+
+size_t filter_requirements(const struct filter *filter, Attribute out[FILTER_MOST_TESTS])
+{
+    return (size_t)(list_requirements(filter, out) - out);
+}
+
 bool filter_is_empty(const struct filter *filter)
 {
     return !filter->operands;

@@ -14,6 +14,7 @@
 #include "model/resources.pb-c.h"
 
 #define FILTER_MAX_SIZE 256
+#define FILTER_MOST_TESTS (FILTER_MAX_SIZE / sizeof "attributes")
 
 struct filter;
 
@@ -21,6 +22,10 @@ struct filter;
 struct filter *filter_parse(const char *text, struct arena *arena, struct error *err);
 
 bool filter_matches(const struct filter *filter, const PubsubMessage *message);
+
+/* Lists attributes that every matching message has, and returns their count. They borrow from the
+ * filter. */
+size_t filter_requirements(const struct filter *filter, Attribute out[FILTER_MOST_TESTS]);
 
 /* Whether it has no condition, so that messages need not be looked at. */
 bool filter_is_empty(const struct filter *filter);

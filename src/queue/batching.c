@@ -36,13 +36,17 @@ Batch batching_cut(PubsubMessage **messages, Origin **origins, size_t count)
     return batch;
 }
 
-uint32_t batching_match(const Batch *batch, const struct filter *filter)
+uint32_t batching_match(const Batch *batch, uint32_t candidates, const struct filter *filter)
 {
     if (filter_is_empty(filter))
-        return UINT32_MAX;
+        return candidates;
     uint32_t mask = 0;
-    for (size_t i = 0; i < batch->n_messages; i++)
-        mask |= (uint32_t)filter_matches(filter, batch->messages[i]) << i;
+    for (; candidates; candidates &= candidates - 1) {
+        size_t index = (size_t)__builtin_ctz(candidates);
+        if (index >= batch->n_messages)
+            break;
+        mask |= (uint32_t)filter_matches(filter, batch->messages[index]) << index;
+    }
     return mask;
 }
 

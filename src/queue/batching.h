@@ -10,14 +10,15 @@
 
 /* A batch's messages are the bits of a mask. */
 #define BATCH_MESSAGES 32
+#define BATCH_ALL UINT32_MAX
 #define BATCH_BYTES (64 * KIB)
 
 /* The batch that starts at messages[0], which it borrows. Only a message that is alone in it
  * takes it past BATCH_BYTES. `origins` may be NULL. */
 Batch batching_cut(PubsubMessage **messages, Origin **origins, size_t count);
 
-/* Which of its messages pass. */
-uint32_t batching_match(const Batch *batch, const struct filter *filter);
+/* Which of the `candidates` pass. */
+uint32_t batching_match(const Batch *batch, uint32_t candidates, const struct filter *filter);
 
 /* `audience` is the one subscription that it is for, or 0. Delays and idempotency keys apply only
  * to messages that have no origin. */

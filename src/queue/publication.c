@@ -16,9 +16,15 @@
 #define STAGED_FOR_MS 60000
 #define NO_LIMIT (-1)
 
-/* A script writes a record for each batch and subscription. Past these many, the messages are
- * stored in several, so that a wide topic does not hold Redis. */
+/* A script writes a record for each subscription's share of each batch. Past these many, the
+ * messages are stored in several, so that a wide topic does not hold Redis. */
 #define SLICE_RECORDS 2000
+
+/* Where a gathered message came from. */
+struct source {
+    struct publication *publication;
+    size_t index;
+};
 
 struct store {
     struct queue *queue;
@@ -30,10 +36,8 @@ struct store {
     struct arena arena;
     PubsubMessage **messages;
     Origin **origins;
-    uint64_t **ids;
+    struct source *sources;
     size_t count;
-    Batch *batches;
-    size_t batch_count;
     int64_t limit;
     bool redis_is_full;
 };
@@ -80,15 +84,6 @@ static bool is_refused(struct publication *publication, const struct resource *t
     return publication->refusal.status != STATUS_OK;
 }
 
-static size_t batches_per_slice(const struct resource *target)
-{
-    size_t members = 0;
-    const struct resource *member;
-    if (target->record->topic)
-        DL_COUNT(target->slot->members, member, members);
-    return howmany(SLICE_RECORDS, MAX(members, 1));
-}
-
 static void gather_message(struct store *store, const struct resource *target,
                            struct publication *from, size_t index)
 {
@@ -98,38 +93,34 @@ static void gather_message(struct store *store, const struct resource *target,
     if (store->origins)
         store->origins[store->count] = from->origins[index];
     store->messages[store->count] = from->messages[index];
-    store->ids[store->count++] = &from->ids[index];
+    store->sources[store->count++] = (struct source){from, index};
 }
 
-/* Takes the next slice of what is not stored yet. */
+/* Takes all that is not stored yet. */
 static void gather_messages(struct store *store, const struct resource *target)
 {
-    size_t most = 0, bytes = 0, batches = batches_per_slice(target);
+    size_t most = 0;
     for (struct publication *each = store->list; each; each = each->next)
-        most += each->count;
-    most = MIN(most, batches * BATCH_MESSAGES);
+        most += each->count - each->stored;
     store->messages = ARENA_ARRAY(&store->arena, PubsubMessage *, most);
     store->origins = store->list->origins ? ARENA_ARRAY(&store->arena, Origin *, most) : NULL;
-    store->ids = ARENA_ARRAY(&store->arena, uint64_t *, most);
+    store->sources = ARENA_ARRAY(&store->arena, struct source, most);
     store->count = 0;
 
     for (struct publication *each = store->list; each; each = each->next) {
         each->gathered = is_refused(each, target) ? each->count : each->stored;
-        for (; each->gathered < each->count && store->count < most && bytes < batches * BATCH_BYTES;
-             each->gathered++) {
+        for (; each->gathered < each->count; each->gathered++)
             gather_message(store, target, each, each->gathered);
-            bytes += batching_size(each->messages[each->gathered]);
-        }
     }
 }
 
-static void cut_batches(struct store *store)
+/* Leaves the messages from `kept` on for the next script. */
+static void put_back(struct store *store, size_t kept)
 {
-    store->batches = arena_alloc(&store->arena, store->count * sizeof(Batch));
-    store->batch_count = 0;
-    for (size_t at = 0; at < store->count; at += store->batches[store->batch_count++].n_messages)
-        store->batches[store->batch_count] = batching_cut(
-            store->messages + at, store->origins ? store->origins + at : NULL, store->count - at);
+    while (store->count > kept) {
+        struct source source = store->sources[--store->count];
+        source.publication->gathered = source.index;
+    }
 }
 
 static void on_staged(void *arg, UNUSED const redisReply *reply, const struct error *err)
@@ -154,23 +145,47 @@ static size_t stage(struct store *store, uint64_t slot, const char *key, const B
     return size;
 }
 
-static void add_subscription(struct redis_command *command, const struct store *store,
-                             const struct resource *subscription, const struct filter *filter,
-                             struct buffer *scratch)
+struct shares {
+    struct buffer *packed;
+    size_t count;
+};
+
+static void add_share(void *arg, uint64_t subscription, uint32_t mask)
 {
-    uint32_t any = 0;
-    scratch->size = 0;
-    buffer_reserve(scratch, ID_LENGTH);
-    scratch->size = ID_LENGTH;
-    for (size_t i = 0; i < store->batch_count; i++) {
-        uint32_t mask = filter ? batching_match(&store->batches[i], filter) : UINT32_MAX;
-        pack_word(scratch, mask);
-        any |= mask;
+    struct shares *shares = arg;
+    buffer_add(shares->packed, id_text(subscription).text, ID_LENGTH);
+    pack_word(shares->packed, mask);
+    shares->count++;
+}
+
+/* Stages as many batches as one script should take, and describes each to it. */
+static void add_batches(struct redis_command *command, struct store *store,
+                        const struct resource *target, const char *staged)
+{
+    uint64_t only_for = target->record->subscription ? target->record->id : 0;
+    struct buffer scratch = {0};
+    struct shares shares = {.packed = &scratch};
+    size_t taken = 0;
+    for (size_t number = 1; taken < store->count && shares.count < SLICE_RECORDS; number++) {
+        Batch batch =
+            batching_cut(store->messages + taken, store->origins ? store->origins + taken : NULL,
+                         store->count - taken);
+        taken += batch.n_messages;
+
+        scratch.size = 0;
+        buffer_printf(&scratch, "%s%zu", staged, number);
+        size_t size = stage(store, target->record->slot, buffer_text(&scratch), &batch);
+
+        scratch.size = 0;
+        batching_describe(&batch, size, only_for, store->queue->keyring, &scratch);
+        if (only_for)
+            add_share(&shares, only_for, BATCH_ALL);
+        else
+            audience_deal(&target->slot->audience, &batch, add_share, &shares);
+        redis_add(command, scratch.data, scratch.size);
     }
-    if (any) {
-        memcpy(scratch->data, id_text(subscription->record->id).text, ID_LENGTH);
-        redis_add(command, scratch->data, scratch->size);
-    }
+    put_back(store, taken);
+    buffer_clear(&scratch);
 }
 
 static void add_settings(struct redis_command *command, struct store *store, const Topic *topic)
@@ -188,12 +203,11 @@ static struct redis_command *build(void *arg, struct error *err)
     struct store *store = arg;
     const struct catalog *catalog = store->queue->catalog;
     const struct resource *target = catalog_find(catalog, store->list->target, err);
-    uint64_t audience = target && target->record->subscription ? target->record->id : 0;
-    if (!target || (audience && !catalog_attached(catalog, audience, err)))
+    if (!target ||
+        (target->record->subscription && !catalog_attached(catalog, target->record->id, err)))
         return NULL;
     arena_clear(&store->arena);
     gather_messages(store, target);
-    cut_batches(store);
 
     uint64_t slot = target->record->slot;
     const char *staged =
@@ -201,23 +215,7 @@ static struct redis_command *build(void *arg, struct error *err)
     struct redis_command *command = script_in_slot(store->queue, &script_publish, slot);
     redis_add_text(command, staged);
     add_settings(command, store, target->record->topic);
-    redis_add_number(command, (int64_t)store->batch_count);
-
-    struct buffer scratch = {0};
-    for (size_t i = 0; i < store->batch_count; i++) {
-        scratch.size = 0;
-        buffer_printf(&scratch, "%s%zu", staged, i + 1);
-        size_t size = stage(store, slot, buffer_text(&scratch), &store->batches[i]);
-        scratch.size = 0;
-        batching_describe(&store->batches[i], size, audience, store->queue->keyring, &scratch);
-        redis_add(command, scratch.data, scratch.size);
-    }
-    if (audience)
-        add_subscription(command, store, target, NULL, &scratch);
-    for (const struct resource *each = target->slot->members; each && !audience; each = each->next)
-        if (resource_subscribes(each))
-            add_subscription(command, store, each, each->filter, &scratch);
-    buffer_clear(&scratch);
+    add_batches(command, store, target, staged);
     return command;
 }
 
@@ -241,14 +239,20 @@ static void explain_refusal(const struct store *store, const redisReply *reply, 
         error_set(err, STATUS_UNAVAILABLE, "Redis did not take the messages. Try again.");
 }
 
+static void hand_out_id(struct source source, uint64_t id)
+{
+    source.publication->ids[source.index] = id;
+}
+
 static void hand_out_ids(const struct store *store, const redisReply *reply)
 {
     uint64_t first = (uint64_t)reply_number(reply, 1);
     for (size_t i = 0; i < store->count; i++)
-        *store->ids[i] = first + i;
+        hand_out_id(store->sources[i], first + i);
     const redisReply *duplicates = reply_item(reply, 2);
     for (size_t i = 0; i < duplicates->elements; i += 2)
-        *store->ids[reply_number(duplicates, i)] = (uint64_t)reply_number(duplicates, i + 1);
+        hand_out_id(store->sources[reply_number(duplicates, i)],
+                    (uint64_t)reply_number(duplicates, i + 1));
 }
 
 /* Returns true if there is more to store. */

@@ -42,11 +42,17 @@ static void join_slot(struct resources *all, struct resource *resource)
     else
         DL_APPEND(slot->members, resource);
     resource->slot = slot;
+    if (resource_subscribes(resource)) {
+        resource->recipient = (struct recipient){resource->record->id, .filter = resource->filter};
+        audience_join(&slot->audience, &resource->recipient);
+    }
 }
 
 static void leave_slot(struct resources *all, struct resource *resource)
 {
     struct slot *slot = resource->slot;
+    if (resource_subscribes(resource))
+        audience_leave(&slot->audience, &resource->recipient);
     if (resource->record->topic)
         slot->topic = NULL;
     else
@@ -88,6 +94,8 @@ void resources_clear(struct resources *all)
     all->jobs = NULL;
     for (struct resource *next; resource; resource = next) {
         next = resource->by_name.next;
+        if (resource_subscribes(resource))
+            audience_leave(&resource->slot->audience, &resource->recipient);
         resource_free(resource);
     }
     for (struct slot *next; slot; slot = next) {

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "queue/audience.h"
 #include "queue/stored.pb-c.h"
 
 /* A topic, subscription, snapshot or job. Any turn of the loop may replace it, so what outlasts
@@ -15,6 +16,7 @@ struct resource {
     const struct filter *filter;  /* a subscription's */
     struct slot *slot;            /* NULL for a job */
     struct resource *prev, *next; /* among its slot's members, or the jobs */
+    struct recipient recipient;   /* if it subscribes */
     micros read_at;
     struct meter *meter; /* borrowed; NULL until metering.c has looked it up */
 
@@ -27,6 +29,7 @@ struct slot {
     uint64_t id;
     struct resource *topic;   /* NULL once deleted */
     struct resource *members; /* its subscriptions and snapshots */
+    struct audience audience;
     UT_hash_handle hh;
 };
 

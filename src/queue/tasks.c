@@ -124,7 +124,7 @@ static void on_seek_batches(void *arg, Batch **batches, const struct error *err)
     uint32_t *masks = (uint32_t *)task->masks.data;
     for (size_t i = 0; !err && subscription && i < task->masks.size / sizeof *masks; i++)
         if (batches[i])
-            masks[i] = batching_match(batches[i], subscription->filter);
+            masks[i] = batching_match(batches[i], BATCH_ALL, subscription->filter);
     task->slice_done(task, false, err);
 }
 

@@ -5,8 +5,8 @@
 --   ARGV[3]  STAGED
 --   ARGV[4]  the topic's limit in bytes; 0 for its share of Redis; -1 for none
 --   ARGV[5]  the idempotency window in milliseconds
---   ARGV[6]  the number of batches; a packed description of each follows
---   then, for each subscription, its ID and a mask of what it gets of each batch
+--   then each batch, packed: its description, and the shares of it, each a subscription's ID and
+--   the mask of what that gets
 -- Replies: {'ok', first ID, {position, earlier ID, ...} of the duplicates}, {'stale'},
 -- {'unstaged'}, {'over_limit'}, {'over_share'}
 --include base
@@ -14,9 +14,9 @@
 --include batches
 --include record
 
-local staged, limit, window, batch_count = ARGV[3], tonumber(ARGV[4]), ARGV[5], tonumber(ARGV[6])
-local first_subscription = 7 + batch_count
+local staged, limit, window, batch_count = ARGV[3], tonumber(ARGV[4]), ARGV[5], #ARGV - 5
 
+local SHARE_LAYOUT, SHARE_SIZE = '<c16i4', 20
 local RECORD_OVERHEAD, ONCE_OVERHEAD, SHARE_CHECK_STEP = 250, 200, 65536
 
 -- Idempotency keys expire by themselves. Those set in this window and the last may not have yet.
@@ -26,17 +26,20 @@ if once.once_new + once.once_old > 0 and now - once.once_since > window * 1000 t
   once.once_since, once.once_new = once.once_since + window * 1000, 0
 end
 
-local incoming, staged_keys, total_count, total_bytes, total_keys = {}, {}, 0, 0, 0
+local incoming, staged_keys = {}, {}
+local total_count, total_bytes, total_keys, total_shares = 0, 0, 0, 0
 for i = 1, batch_count do
-  local count, bytes, audience, keys, delays, digests =
-    struct.unpack('<BI4Bc0Hc0Hc0Hc0', ARGV[6 + i])
+  local count, bytes, audience, keys, delays, digests, rest =
+    struct.unpack('<BI4Bc0Hc0Hc0Hc0', ARGV[5 + i])
   incoming[i] = {
     holders = 0, count = count, bytes = bytes, valid = bit.rshift(-1, 32 - count),
     audience = audience, keys = keys, delays = delays, digests = digests,
+    shares = ARGV[5 + i]:sub(rest),
   }
   staged_keys[i] = staged .. i
   total_count, total_bytes = total_count + count, total_bytes + bytes
   total_keys = total_keys + #digests / 16
+  total_shares = total_shares + #incoming[i].shares / SHARE_SIZE
 end
 
 -- A topic may hold twice what Redis has free. So one topic stops at two thirds of the memory, and
@@ -44,9 +47,8 @@ end
 local function exceeds_share()
   local held = topic.bytes + RECORD_OVERHEAD * topic.records
     + ONCE_OVERHEAD * (once.once_new + once.once_old)
-  local new_records = batch_count * (#ARGV - first_subscription + 2)
   local wanted = held + total_bytes + ONCE_OVERHEAD * total_keys
-    + RECORD_OVERHEAD * new_records
+    + RECORD_OVERHEAD * (batch_count + total_shares)
   if math.floor(held / SHARE_CHECK_STEP) == math.floor(wanted / SHARE_CHECK_STEP) then
     return false
   end
@@ -92,31 +94,49 @@ local function drop_duplicates(batch, position)
   end
 end
 
--- Returns true if a consumer of the subscription is asleep.
-local function queue_for(id, masks)
-  local key = subscription_key(id)
-  local write, owe = gather('HSET', key .. ':records'), gather('ZADD', key .. ':owed')
-  local sub, save_sub = open_numbers(key, { 'messages', 'bytes', 'asleep' })
-  local was_asleep = sub.asleep == 1
-  for i, batch in ipairs(incoming) do
-    local mask = band(batch.valid, (struct.unpack('<i4', masks, 4 * i - 3)))
+-- By subscription: its new records, as the arguments of an HSET and of a ZADD, and their sums.
+local arrivals = {}
+
+local function add_arrival(id, batch_id, record, count, bytes)
+  local arrival = arrivals[id]
+  if not arrival then
+    arrivals[id] = {
+      records = { batch_id, record }, owed = { batch_id, batch_id }, count = count, bytes = bytes,
+    }
+    return
+  end
+  local size = #arrival.owed
+  arrival.records[size + 1], arrival.records[size + 2] = batch_id, record
+  arrival.owed[size + 1], arrival.owed[size + 2] = batch_id, batch_id
+  arrival.count, arrival.bytes = arrival.count + count, arrival.bytes + bytes
+end
+
+local function deal(batch)
+  local record, encoded, count = fresh_record(batch, 0), '', 0
+  local part = record.parts[1]
+  for at = 1, #batch.shares, SHARE_SIZE do
+    local id, mask = struct.unpack(SHARE_LAYOUT, batch.shares, at)
+    mask = band(batch.valid, mask)
     if mask ~= 0 then
-      -- Most subscriptions get the same messages, and so the same record.
-      if batch.last_mask ~= mask then
-        local record = fresh_record(batch, mask)
-        batch.last_mask, batch.last_count = mask, count_bits(mask)
-        batch.last_record, batch.weight = encode_record(record), record.weight
+      if mask ~= part.mask then -- most subscriptions get the same messages as the last
+        part.mask = mask
+        encoded, count = encode_record(record), count_bits(mask)
       end
-      write(batch.id, batch.last_record)
-      owe(batch.id, batch.id)
+      add_arrival(id, batch.id, encoded, count, count * record.weight)
       batch.holders = batch.holders + 1
-      sub.messages = sub.messages + batch.last_count
-      sub.bytes = sub.bytes + batch.last_count * batch.weight
-      sub.asleep = 0
     end
   end
-  save_sub()
-  return was_asleep and sub.asleep == 0
+end
+
+-- Returns true if a consumer of the subscription was asleep.
+local function queue_for(id, arrival)
+  local key = subscription_key(id)
+  redis.call('HSET', key .. ':records', unpack(arrival.records))
+  redis.call('ZADD', key .. ':owed', unpack(arrival.owed))
+  local before = redis.call('HMGET', key, 'messages', 'bytes', 'asleep')
+  redis.call('HSET', key, 'messages', decimal((before[1] or 0) + arrival.count),
+    'bytes', decimal((before[2] or 0) + arrival.bytes), 'asleep', '0')
+  return before[3] == '1'
 end
 
 local refused = refusal()
@@ -133,12 +153,12 @@ for _, batch in ipairs(incoming) do
   batch.id = decimal(topic.last_id + 1)
   drop_duplicates(batch, topic.last_id + 1 - first_id)
   topic.last_id = topic.last_id + batch.count
+  deal(batch)
 end
 
 local sleepers = {}
-for i = first_subscription, #ARGV do
-  local id = ARGV[i]:sub(1, 16)
-  if queue_for(id, ARGV[i]:sub(17)) then sleepers[#sleepers + 1] = id end
+for id, arrival in pairs(arrivals) do
+  if queue_for(id, arrival) then sleepers[#sleepers + 1] = id end
 end
 
 local index_batch = gather('ZADD', index_key)
