@@ -37,13 +37,16 @@ end
 
 -- Leases what the budget allows of a part. Unless it is strict, a first message may overdraw it.
 local function take(record, part, budget)
-  local fit = math.min(budget.messages, math.floor(budget.bytes / record.weight))
-  if fit == 0 and budget.strict then
-    budget.bytes = 0
-    return
-  end
-  part = split(record, part, lowest_bits(part.mask, math.max(fit, 1)))
   local count = count_bits(part.mask)
+  if count > budget.messages or count * record.weight > budget.bytes then
+    local fit = math.min(budget.messages, math.floor(budget.bytes / record.weight))
+    if fit == 0 and budget.strict then
+      budget.bytes = 0
+      return
+    end
+    count = math.max(fit, 1)
+    part = split(record, part, lowest_bits(part.mask, count))
+  end
   budget.messages, budget.bytes = budget.messages - count, budget.bytes - count * record.weight
   budget.strict = true
   part.state, part.due, part.token = budget.state, budget.due, token
@@ -55,7 +58,8 @@ local function take(record, part, budget)
 end
 
 local function take_due(record, state, budget)
-  for _, part in ipairs(record.parts) do
+  for i = 1, #record.parts do
+    local part = record.parts[i]
     if part.state == state and part.due <= now and part.mask ~= 0 and has_room(budget) then
       take(touch(record), part, budget)
     end
@@ -72,8 +76,8 @@ local function take_scheduled(state, budget)
 end
 
 local function fresh_part(record)
-  for _, part in ipairs(record.parts) do
-    if part.state == FRESH then return part end
+  for i = 1, #record.parts do
+    if record.parts[i].state == FRESH then return record.parts[i] end
   end
 end
 
@@ -93,6 +97,15 @@ local function take_fresh(record)
   return not fresh_part(record)
 end
 
+-- Returns how many of the records, from the first, have nothing FRESH left.
+local function take_all_fresh(ids)
+  for i = 1, #ids do
+    local may_go_on = has_room(delivery) and admissions < MOST_ADMISSIONS
+    if not may_go_on or not take_fresh(records.get(ids[i])) then return i - 1 end
+  end
+  return #ids
+end
+
 -- Returns true if it stopped before the end of the queue. It reads ahead by what the batches so
 -- far suggest, since they hold anything from 1 message to 32.
 local function take_oldest()
@@ -100,11 +113,9 @@ local function take_oldest()
   while has_room(delivery) and seen < MOST_RECORDS do
     local ids = range(owed_key, '(' .. decimal(sub.reached), '+inf', step)
     records.preload(ids)
-    for _, id in ipairs(ids) do
-      if not has_room(delivery) or admissions == MOST_ADMISSIONS then return true end
-      if not take_fresh(records.get(id)) then return true end
-      sub.reached = tonumber(id)
-    end
+    local passed = take_all_fresh(ids)
+    if passed > 0 then sub.reached = tonumber(ids[passed]) end
+    if passed < #ids then return true end
     if #ids < step then return false end
     seen = seen + step
     local per_record = math.max((messages_wanted - delivery.messages) / seen, 1)

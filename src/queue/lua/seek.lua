@@ -41,14 +41,12 @@ end
 local function rewrite(batch, matching, owe)
   local record = records.get(batch.id)
   local mask = mask_after(batch, owed_mask(record), matching)
-  local rewritten = fresh_record(batch, mask)
-  if record then
-    touch(record).parts = rewritten.parts
-  elseif mask ~= 0 then
-    rewritten.was_due, touched[#touched + 1] = {}, rewritten
+  if not record and mask ~= 0 then
+    record = fresh_record(batch, 0)
     owe(batch.id, batch.id)
     count_holder(batch, 1)
   end
+  if record then touch(record).parts = fresh_record(batch, mask).parts end
 end
 
 local function apply_slice()

@@ -69,15 +69,15 @@ local function apply(step)
       if step.action ~= EXTEND then lease_ended() end
       actions[step.action](record, split(touch(record), part, mask), step)
     end
-    left = band(left, bnot(mask))
-    part = find_part(record, left)
+    left = bit.bxor(left, mask)
+    part = left ~= 0 and find_part(record, left)
   end
 end
 
 local steps, ids, at = {}, {}, 1
 while at <= #ARGV[5] do
   local action, id, mask, token, delay, why
-  action, id, mask, token, delay, why, at = struct.unpack('<BBc0i4ddBc0', ARGV[5], at)
+  action, id, mask, token, delay, why, at = unpack_packed('<BBc0i4ddBc0', ARGV[5], at)
   steps[#steps + 1] = {
     action = action, id = id, mask = mask, token = token, delay = delay, why = why,
   }
@@ -85,7 +85,7 @@ while at <= #ARGV[5] do
 end
 records.preload(ids)
 
-for _, step in ipairs(steps) do apply(step) end
+for i = 1, #steps do apply(steps[i]) end
 
 save_chains()
 save()

@@ -7,34 +7,50 @@ end
 
 -- Appends a message to its key's list, and returns its place there.
 local function join_key(record, index, digests)
-  if not digests or #digests == 0 then return UNORDERED end
+  if not digests or not digests[1] then return UNORDERED end
   local link, last = link_of(record, index), false
-  for _, digest in ipairs(digests) do last = last or chains.get(digest) end
+  for i = 1, #digests do last = last or chains.get(digests[i]) end
   if last then
     set_link(last, link)
-    unlink_key(last:sub(1, -2), last:byte(-1))
+    unlink_key(last)
   end
-  for _, digest in ipairs(digests) do set_link(digest, link) end
+  for i = 1, #digests do set_link(digests[i], link) end
   chains.values[link] = false
   return last and FOLLOWER or HEAD
 end
 
+-- Each message's digests by its index, with the lists that they lead to at hand.
+local function load_keys(batch, mask)
+  local keys, all = {}, {}
+  if policy.ordered == 0 or batch.keys == '' then return keys end
+  for index in indexes(mask) do
+    local digests = digests_of(batch.keys, 8, batch.count, index)
+    for i = 1, #digests do all[#all + 1] = digests[i] end
+    keys[index] = digests
+  end
+  chains.preload(all)
+  return keys
+end
+
+local function place_in_line(record, part, mask, place, due)
+  part = split(record, part, mask)
+  part.place = place
+  enqueue(record, part, due)
+end
+
 -- Makes a FRESH part's messages WAITING or BLOCKED.
 local function admit(record, part)
-  local batch, keys = batches.get(record.id), {}
-  if policy.ordered == 1 and batch.keys ~= '' then
-    local all = {}
-    for index in indexes(part.mask) do
-      keys[index] = digests_of(batch.keys, 8, batch.count, index)
-      for _, digest in ipairs(keys[index]) do all[#all + 1] = digest end
-    end
-    chains.preload(all)
-  end
+  local batch = batches.get(record.id)
+  local keys, undelayed = load_keys(batch, part.mask), {}
   for index in indexes(part.mask) do
-    local message = split(record, part, lshift(1, index))
-    message.place = join_key(record, index, keys[index])
+    local place, mask = join_key(record, index, keys[index]), lshift(1, index)
     local due = batch.delays ~= '' and struct.unpack('<d', batch.delays, 8 * index + 1) or 0
-    enqueue(record, message, due > now and due or 0)
+    if due > now then
+      place_in_line(record, part, mask, place, due)
+    else
+      undelayed[place] = (undelayed[place] or 0) + mask
+    end
   end
+  for place, mask in pairs(undelayed) do place_in_line(record, part, mask, place, 0) end
   tidy(record)
 end

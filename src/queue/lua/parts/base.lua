@@ -1,4 +1,7 @@
 -- What every script needs: Redis's clock, and writes gathered into few commands.
+--
+-- Loops that run for each message count with an index, and make few tables: in this Lua, a step of
+-- ipairs() is a call into C, and collecting garbage is much of a script's cost.
 
 local now
 do
@@ -7,33 +10,39 @@ do
 end
 
 -- Lua's own conversion would round a microsecond time to 14 digits.
+local last_number, last_decimal
 local function decimal(number)
-  return string.format('%.0f', number)
-end
-
-local gathered = {}
-
-local function send(call)
-  if #call > call.fixed then
-    redis.call(unpack(call))
-    for i = #call, call.fixed + 1, -1 do call[i] = nil end
+  if number ~= last_number then
+    last_number, last_decimal = number, string.format('%.0f', number)
   end
+  return last_decimal
 end
+
+local senders = {}
 
 -- Returns a function that adds arguments to a variadic command, which flush() sends. A call into
 -- Redis costs several times what one more argument does.
 local function gather(command, key)
-  local call = { command, key, fixed = key and 2 or 1 }
-  gathered[#gathered + 1] = call
+  local arguments, size = nil, 0
+  local function send()
+    if size > 0 and key then
+      redis.call(command, key, unpack(arguments, 1, size))
+    elseif size > 0 then
+      redis.call(command, unpack(arguments, 1, size))
+    end
+    size = 0
+  end
+  senders[#senders + 1] = send
   return function(first, second)
-    local size = #call
-    call[size + 1], call[size + 2] = first, second
-    if size > 1000 then send(call) end
+    arguments = arguments or {}
+    arguments[size + 1], arguments[size + 2] = first, second
+    size = size + (second and 2 or 1)
+    if size > 1000 then send() end
   end
 end
 
 local function flush()
-  for _, call in ipairs(gathered) do send(call) end
+  for i = 1, #senders do senders[i]() end
 end
 
 -- A hash whose fields are each read once. `decode` makes the value that get() then returns for
@@ -43,16 +52,18 @@ local function cached_hash(key, decode)
   local values = hash.values
 
   function hash.preload(fields)
-    local missing = {}
-    for _, field in ipairs(fields) do
+    local missing, count = {}, 0
+    for i = 1, #fields do
+      local field = fields[i]
       if values[field] == nil then
-        values[field] = false
-        missing[#missing + 1] = field
+        count = count + 1
+        values[field], missing[count] = false, field
       end
     end
-    if #missing == 0 then return end
-    for i, stored in ipairs(redis.call('HMGET', key, unpack(missing))) do
-      values[missing[i]] = stored and decode(stored, missing[i])
+    if count == 0 then return end
+    local stored = redis.call('HMGET', key, unpack(missing))
+    for i = 1, count do
+      values[missing[i]] = stored[i] and decode(stored[i], missing[i])
     end
   end
 
@@ -68,19 +79,19 @@ end
 -- those that have changed.
 local function open_numbers(key, names)
   local numbers, before = {}, redis.call('HMGET', key, unpack(names))
-  for i, name in ipairs(names) do
-    before[i] = tonumber(before[i]) or 0
-    numbers[name] = before[i]
+  for i = 1, #names do
+    before[i] = (before[i] or 0) + 0
+    numbers[names[i]] = before[i]
   end
   return numbers, function()
-    local call = { 'HSET', key, fixed = 2 }
-    for i, name in ipairs(names) do
-      if numbers[name] ~= before[i] then
-        call[#call + 1] = name
-        call[#call + 1] = decimal(numbers[name])
+    local changes = {}
+    for i = 1, #names do
+      if numbers[names[i]] ~= before[i] then
+        changes[#changes + 1] = names[i]
+        changes[#changes + 1] = decimal(numbers[names[i]])
       end
     end
-    send(call)
+    if #changes > 0 then redis.call('HSET', key, unpack(changes)) end
   end
 end
 

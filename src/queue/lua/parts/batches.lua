@@ -22,13 +22,17 @@ local write_batch, erase_batch = gather('HSET', batches_key), gather('HDEL', bat
 local unindex_batch, spare_batch = gather('ZREM', index_key), gather('ZADD', spare_key)
 local erase_payload = gather('UNLINK')
 
+local NO_DIGEST = { [8] = ('\0'):rep(8), [16] = ('\0'):rep(16) }
+
 -- A message's digests of `size` bytes, from those of all `count` in its batch; none if it has no
 -- key. It has one under each encryption key, so that one is still shared after a rotation.
 local function digests_of(packed, size, count, index)
-  local digests, each = {}, #packed / count
-  for at = index * each, (index + 1) * each - size, size do
-    local digest = packed:sub(at + 1, at + size)
-    if digest:find('%Z') then digests[#digests + 1] = digest end
+  local each = #packed / count
+  local first = packed:sub(index * each + 1, index * each + size)
+  if first == '' or first == NO_DIGEST[size] then return {} end
+  local digests = { first }
+  for at = index * each + size, (index + 1) * each - size, size do
+    digests[#digests + 1] = packed:sub(at + 1, at + size)
   end
   return digests
 end
@@ -44,7 +48,9 @@ local function replay_horizon()
 end
 
 local function is_wanted(batch)
-  return batch.holders > 0 or batch.id + batch.count > replay_horizon()
+  if batch.holders > 0 then return true end
+  local horizon = replay_horizon()
+  return horizon < math.huge and batch.id + batch.count > horizon
 end
 
 local function store_batch(batch)

@@ -1,7 +1,8 @@
 -- A record is what one subscription owes of one batch: a list of parts. A part is a mask of the
 -- batch's messages that are all in the same state, and splits when their ways do.
 
-local band, bor, bnot, lshift = bit.band, bit.bor, bit.bnot, bit.lshift
+local band, bor, bnot, lshift, rshift = bit.band, bit.bor, bit.bnot, bit.lshift, bit.rshift
+local pack, unpack_packed = struct.pack, struct.unpack
 
 local FRESH = 1 -- no consumer has reached it yet
 local WAITING = 2 -- may be leased from `due` on
@@ -19,25 +20,31 @@ local UNORDERED, HEAD, FOLLOWER = 0, 1, 2
 local RECORD_LAYOUT, PART_LAYOUT = '<I4B', '<i4BBI4ddBc0'
 local HAS_KEYS, HAS_DELAYS = 1, 2
 
+-- A script meets the same few masks again and again.
+local bit_counts = { [0] = 0 }
 local function count_bits(mask)
-  local count = 0
-  while mask ~= 0 do
-    mask, count = band(mask, mask - 1), count + 1
-  end
+  local count = bit_counts[mask]
+  if count then return count end
+  local pairs_of = mask - band(rshift(mask, 1), 0x55555555)
+  local fours = band(pairs_of, 0x33333333) + band(rshift(pairs_of, 2), 0x33333333)
+  count = band(fours + rshift(fours, 4), 0x0f0f0f0f) % 255
+  bit_counts[mask] = count
   return count
 end
 
 local function lowest_bits(mask, count)
+  if count >= count_bits(mask) then return mask end
   local rest = mask
-  for _ = 1, math.min(count, 32) do rest = band(rest, rest - 1) end
+  for _ = 1, count do rest = band(rest, rest - 1) end
   return band(mask, bnot(rest))
 end
 
 -- Iterates over the indexes of the bits that are set.
 local function next_index(mask, index)
-  for i = index + 1, 31 do
-    if band(mask, lshift(1, i)) ~= 0 then return i end
-  end
+  local rest = index < 31 and rshift(mask, index + 1) or 0
+  if rest == 0 then return nil end
+  if rest % 2 == 1 then return index + 1 end
+  return index + select(2, math.frexp(band(rest, -rest)))
 end
 
 local function indexes(mask)
@@ -55,27 +62,31 @@ local function fresh_record(batch, mask)
   }
 end
 
+local function decode_part(stored, at)
+  local mask, state, place, failures, due, token, why, rest = unpack_packed(PART_LAYOUT, stored, at)
+  return {
+    mask = mask, state = state, place = place, failures = failures, due = due, token = token,
+    why = why,
+  }, rest
+end
+
 local function decode_record(stored, id)
-  local weight, flags, at = struct.unpack(RECORD_LAYOUT, stored)
-  local parts = {}
-  while at <= #stored do
-    local mask, state, place, failures, due, token, why
-    mask, state, place, failures, due, token, why, at = struct.unpack(PART_LAYOUT, stored, at)
-    parts[#parts + 1] = {
-      mask = mask, state = state, place = place, failures = failures, due = due, token = token,
-      why = why,
-    }
-  end
+  local weight, flags, at = unpack_packed(RECORD_LAYOUT, stored)
+  local first
+  first, at = decode_part(stored, at)
+  local parts = { first }
+  while at <= #stored do parts[#parts + 1], at = decode_part(stored, at) end
   return { id = id, weight = weight, flags = flags, parts = parts }
 end
 
 local function encode_record(record)
-  local pieces = { struct.pack(RECORD_LAYOUT, record.weight, record.flags) }
-  for i, part in ipairs(record.parts) do
-    pieces[i + 1] = struct.pack(PART_LAYOUT, part.mask, part.state, part.place, part.failures,
+  local encoded = pack(RECORD_LAYOUT, record.weight, record.flags)
+  for i = 1, #record.parts do
+    local part = record.parts[i]
+    encoded = encoded .. pack(PART_LAYOUT, part.mask, part.state, part.place, part.failures,
       part.due, part.token, #part.why, part.why)
   end
-  return table.concat(pieces)
+  return encoded
 end
 
 local function owed_mask(record)
@@ -86,7 +97,7 @@ end
 
 -- How a reply names some of a part's messages.
 local function describe(record, part, mask)
-  return struct.pack('<di4BI4dBc0', record.id, mask, part.state, part.failures, part.due, #part.why,
+  return pack('<di4BI4dBc0', record.id, mask, part.state, part.failures, part.due, #part.why,
     part.why)
 end
 
@@ -105,24 +116,28 @@ end
 
 -- The first part with any message of `mask`.
 local function find_part(record, mask)
-  for _, part in ipairs(record.parts) do
-    if band(part.mask, mask) ~= 0 then return part end
+  local parts = record.parts
+  for i = 1, #parts do
+    if band(parts[i].mask, mask) ~= 0 then return parts[i] end
   end
+end
+
+local function are_alike(part, other)
+  return other.due == part.due and other.state == part.state and other.token == part.token
+    and other.place == part.place and other.failures == part.failures and other.why == part.why
 end
 
 -- Drops the parts that are empty, and joins those that have become alike.
 local function tidy(record)
-  local kept = {}
-  for _, part in ipairs(record.parts) do
-    for _, other in ipairs(kept) do
-      if other.due == part.due and other.state == part.state and other.token == part.token
-        and other.place == part.place and other.failures == part.failures
-        and other.why == part.why then
-        other.mask, part.mask = bor(other.mask, part.mask), 0
-        break
-      end
+  local parts, kept = record.parts, 0
+  for i = 1, #parts do
+    local part, at = parts[i], 1
+    parts[i] = nil
+    while part.mask ~= 0 and at <= kept and not are_alike(part, parts[at]) do at = at + 1 end
+    if part.mask ~= 0 and at <= kept then
+      parts[at].mask, part.mask = bor(parts[at].mask, part.mask), 0
+    elseif part.mask ~= 0 then
+      kept, parts[at] = at, part
     end
-    if part.mask ~= 0 then kept[#kept + 1] = part end
   end
-  record.parts = kept
 end

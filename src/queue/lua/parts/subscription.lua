@@ -25,66 +25,78 @@ local GROUP = {
   [WAITING] = 'waiting', [PUSHING] = 'leased', [PULLED] = 'leased', [BURYING] = 'leased',
   [CLEARING] = 'leased', [DOOMED] = 'doomed', [BLOCKED] = 'blocked', [ACKED] = 'blocked',
 }
-local SCHEDULES = { 'waiting', 'leased', 'doomed' }
 
 local function schedule_key(group)
   return sub_key .. ':' .. group
 end
 
 local records = cached_hash(records_key, decode_record)
-local touched = {}
+local touched, is_touched = {}, {}
 local should_wake = false
 
--- Adds the record to the counts (1) or takes it out (-1). Returns each group's earliest `due`.
-local function tally(record, sign)
-  local due = {}
-  for _, part in ipairs(record.parts) do
+-- For each schedule, when records were due by their IDs: as stored, and as they are to be.
+local was_due = { waiting = {}, leased = {}, doomed = {} }
+local is_due = { waiting = {}, leased = {}, doomed = {} }
+
+-- Adds the record to the counts (1) or takes it out (-1), and notes each schedule's earliest `due`.
+local function tally(record, sign, dues)
+  for i = 1, #record.parts do
+    local part = record.parts[i]
     local count, group = sign * count_bits(part.mask), GROUP[part.state]
     sub.messages, sub.bytes = sub.messages + count, sub.bytes + count * record.weight
     if group then
       sub[group] = sub[group] + count
-      due[group] = math.min(due[group] or part.due, part.due)
+      local due = dues[group]
+      if due and part.due < (due[record.id] or math.huge) then due[record.id] = part.due end
     end
   end
-  return due
 end
 
 local function touch(record)
-  if not record.was_due then
-    record.was_due = tally(record, -1)
-    touched[#touched + 1] = record
+  if not is_touched[record] then
+    tally(record, -1, was_due)
+    touched[#touched + 1], is_touched[record] = record, true
   end
   return record
 end
 
+local function reschedule(group)
+  local was, is = was_due[group], is_due[group]
+  if not next(was) and not next(is) then return end
+  local key = schedule_key(group)
+  local schedule, unschedule = gather('ZADD', key), gather('ZREM', key)
+  for i = 1, #touched do
+    local id = touched[i].id
+    if is[id] ~= was[id] then
+      if is[id] then schedule(decimal(is[id]), id) else unschedule(id) end
+    end
+  end
+end
+
+local function forget_records(ids)
+  local erase, disown = gather('HDEL', records_key), gather('ZREM', owed_key)
+  batches.preload(ids)
+  for i = 1, #ids do
+    erase(ids[i])
+    disown(ids[i])
+    count_holder(batches.get(ids[i]), -1)
+  end
+end
+
 local function save_records()
-  local write, erase = gather('HSET', records_key), gather('HDEL', records_key)
-  local disown, finished = gather('ZREM', owed_key), {}
-  local schedule, unschedule = {}, {}
-  for _, group in ipairs(SCHEDULES) do
-    local key = schedule_key(group)
-    schedule[group], unschedule[group] = gather('ZADD', key), gather('ZREM', key)
-  end
-
-  for _, record in ipairs(touched) do
+  local write, finished = gather('HSET', records_key), {}
+  for i = 1, #touched do
+    local record = touched[i]
     tidy(record)
-    local id, due = record.id, tally(record, 1)
-    for _, group in ipairs(SCHEDULES) do
-      if due[group] ~= record.was_due[group] then
-        if due[group] then schedule[group](decimal(due[group]), id) else unschedule[group](id) end
-      end
-    end
-    if #record.parts > 0 then
-      write(id, encode_record(record))
+    if record.parts[1] then
+      tally(record, 1, is_due)
+      write(record.id, encode_record(record))
     else
-      erase(id)
-      disown(id)
-      finished[#finished + 1] = id
+      finished[#finished + 1] = record.id
     end
   end
-
-  batches.preload(finished)
-  for _, id in ipairs(finished) do count_holder(batches.get(id), -1) end
+  for group in pairs(is_due) do reschedule(group) end
+  if finished[1] then forget_records(finished) end
 end
 
 -- `hungry` says that the caller will sleep until it gets a hint.

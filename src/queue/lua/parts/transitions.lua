@@ -15,35 +15,34 @@ local ANY_TOKEN = -1
 local chains = cached_hash(chains_key, function(link) return link end)
 local relinked = {}
 
+local char = string.char
 local function link_of(record, index)
-  return record.id .. string.char(index)
+  return record.id .. char(index)
 end
 
 local function set_link(from, to)
-  chains.values[from], relinked[from] = to, true
+  chains.values[from], relinked[from] = to, to
 end
 
 -- The message is no longer the last of its key.
-local function unlink_key(id, index)
-  local batch = batches.get(id)
-  for _, digest in ipairs(digests_of(batch.keys, 8, batch.count, index)) do
-    set_link(digest, false)
-  end
+local function unlink_key(link)
+  local batch = batches.get(link:sub(1, -2))
+  local digests = digests_of(batch.keys, 8, batch.count, link:byte(-1))
+  for i = 1, #digests do set_link(digests[i], false) end
 end
 
 local function save_chains()
   if not next(relinked) then return end
   local write, erase = gather('HSET', chains_key), gather('HDEL', chains_key)
-  for from in pairs(relinked) do
-    if chains.values[from] then write(from, chains.values[from]) else erase(from) end
+  for from, to in pairs(relinked) do
+    if to then write(from, to) else erase(from) end
   end
 end
 
 -- The message that a link leads to, as a part of its own.
 local function follow(link)
-  local record, index = touch(records.get(link:sub(1, -2))), link:byte(-1)
-  local mask = lshift(1, index)
-  return record, split(record, find_part(record, mask), mask), index
+  local record, mask = touch(records.get(link:sub(1, -2))), lshift(1, link:byte(-1))
+  return record, split(record, find_part(record, mask), mask)
 end
 
 local function is_exhausted(part)
@@ -101,15 +100,14 @@ local waiting_acks_left = 1024
 
 -- A key's head is gone. `token` is that of the lease under which it was acked, if it was: the
 -- next message's ack or lease stands only if it came with that same delivery.
-local function advance(record, index, token)
+local function advance(link, token)
   while true do
-    local link = link_of(record, index)
     local after = chains.get(link)
-    if not after then return unlink_key(record.id, index) end
+    if not after then return unlink_key(link) end
     set_link(link, false)
 
-    local part
-    record, part, index = follow(after)
+    local record, part = follow(after)
+    link = after
     part.place = HEAD
     local stands = token == ANY_TOKEN or part.token == ANY_TOKEN or part.token == token
     if stands and part.state == PULLED then return end
@@ -138,7 +136,7 @@ local function finish(record, part, total, token)
   local links = {}
   for index in indexes(mask) do links[#links + 1] = link_of(record, index) end
   chains.preload(links)
-  for index in indexes(mask) do advance(record, index, token) end
+  for i = 1, #links do advance(links[i], token) end
 end
 
 -- When a lease will lapse or a dead letter is due, once saved.
