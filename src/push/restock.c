@@ -3,9 +3,9 @@
 #include <math.h>
 
 /* The stock holds about what was sent in this much time, within these bounds. */
-#define LOOKAHEAD (100 * MILLISECOND)
+#define LOOKAHEAD (400 * MILLISECOND)
 #define LEAST_AHEAD 2
-#define MOST_AHEAD 512
+#define MOST_AHEAD LEASE_MOST_MESSAGES
 
 static bool admits_fresh(struct pusher *pusher, micros now)
 {
