@@ -68,8 +68,12 @@ static bool check_strings(const ProtobufCMessageDescriptor *type, const uint8_t 
         size_t size = take_size(tag & 7, &at, end);
         if (size > (size_t)(end - at))
             return error_set(err, STATUS_INVALID_ARGUMENT, "a %s is cut short", type->name);
+        unsigned number = (unsigned)(tag >> 3);
+        if (number == 0) /* protobuf-c lets a padded one in, and then cannot read its own copy */
+            return error_set(err, STATUS_INVALID_ARGUMENT, "a %s has a field numbered 0",
+                             type->name);
         const ProtobufCFieldDescriptor *field =
-            protobuf_c_message_descriptor_get_field(type, (unsigned)(tag >> 3));
+            protobuf_c_message_descriptor_get_field(type, number);
         if (field && field->type == PROTOBUF_C_TYPE_MESSAGE &&
             !check_strings(field->descriptor, at, at + size, err))
             return error_set(err, err->status, "%s.%s", field->name, err->message);

@@ -208,3 +208,11 @@ test('shutting down sends GOAWAY and ends streams so that clients reconnect', as
   assert.equal(code, http2.constants.NGHTTP2_NO_ERROR);
   assertStatus(headers, UNAVAILABLE);
 });
+
+test('a field numbered 0 is refused, even when its tag is padded', async (t) => {
+  const { unary } = await connect(t);
+  const topic = Buffer.concat([encode({ 1: topicName('new') }), Buffer.from([0x80, 0, 1])]);
+  const headers = await unary('Publisher/CreateTopic', frame(topic));
+  assert.equal(headers['grpc-status'], INVALID_ARGUMENT);
+  assert.match(headers['grpc-message'], /field numbered 0/);
+});
