@@ -1,6 +1,11 @@
 #include "base/clock.h"
 
+#include <stdatomic.h>
 #include <time.h>
+
+#include "base/macros.h"
+
+static _Atomic micros wall_offset; /* from clock_now(), or 0 until Redis has been heard */
 
 static micros read_clock(clockid_t clock)
 {
@@ -16,5 +21,17 @@ micros clock_now(void)
 
 micros clock_wall(void)
 {
-    return read_clock(CLOCK_REALTIME);
+    micros offset = atomic_load_explicit(&wall_offset, memory_order_relaxed);
+    return offset ? clock_now() + offset : read_clock(CLOCK_REALTIME);
+}
+
+micros clock_follow(micros time, micros asked_at)
+{
+    micros before = atomic_load_explicit(&wall_offset, memory_order_relaxed);
+    micros now = clock_now();
+    if (!before)
+        before = read_clock(CLOCK_REALTIME) - now;
+    micros offset = MIN(MAX(before, time - now), time - asked_at);
+    atomic_store_explicit(&wall_offset, offset, memory_order_relaxed);
+    return offset - before;
 }

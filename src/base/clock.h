@@ -15,5 +15,10 @@ typedef int64_t micros;
 /* Monotonic, and counts suspended time: for all local deadlines. */
 micros clock_now(void);
 
-/* Since 1970: only for what people and endpoints read. Shared deadlines use Redis's clock. */
+/* Since 1970, by Redis's clock once that has been heard, so that all gateways agree whatever their
+ * machines say. It may step either way. */
 micros clock_wall(void);
+
+/* Redis's clock showed `time` at some instant from `asked_at` until now. Moves clock_wall() as
+ * little as agrees with that, and returns by how much. Any thread may call it. */
+micros clock_follow(micros time, micros asked_at);

@@ -4,21 +4,30 @@
 
 #include "base/memory.h"
 #include "base/timer.h"
+#include "queue/fleet.h"
 
 #define LINGER (10 * MILLISECOND)
+#define LINGER_UNAWAITED (100 * MILLISECOND)
 #define RETRY_DELAY (200 * MILLISECOND)
 #define RENEWAL_INTERVAL SECOND
+
+static void renew(void *arg);
 
 static void on_settled(void *arg, const struct error *err)
 {
     struct ledger *ledger = arg;
     ledger->is_sending = false;
     if (err && err->status != STATUS_NOT_FOUND && err->status != STATUS_FAILED_PRECONDITION) {
+        ledger->has_failed = true;
         timer_set(ledger->flush, RETRY_DELAY);
         return;
     }
     settlement_clear(&ledger->sending);
-    if (ledger->is_overdue)
+    bool was_behind = ledger->has_failed;
+    ledger->has_failed = false;
+    if (was_behind) /* renewals go ahead of the next lease, which would find them lapsed */
+        renew(ledger);
+    else if (ledger->is_overdue)
         ledger_flush(ledger);
     timer_soon(ledger->progress);
 }
@@ -99,6 +108,8 @@ void ledger_launch(struct ledger *ledger, struct parcel *parcel)
     if (!ledger->in_flight)
         timer_set_sooner(ledger->renewal, RENEWAL_INTERVAL);
     DL_APPEND(ledger->in_flight, parcel);
+    parcel->request.start_by =
+        MIN(parcel->leased_at + PARCEL_LEASE, fleet_alive_until(ledger->queue->fleet));
 }
 
 void ledger_unload(struct ledger *ledger, struct parcel *parcel)
@@ -111,8 +122,9 @@ void ledger_unload(struct ledger *ledger, struct parcel *parcel)
 void ledger_close(struct ledger *ledger, struct parcel *parcel, enum settle_action action,
                   micros delay, const char *why)
 {
-    if (ledger->pending.count == 0)
-        timer_set_sooner(ledger->flush, LINGER);
+    bool is_awaited = action != SETTLE_ACK || ledger->is_ordered;
+    if (!ledger_is_behind(ledger) && (is_awaited || ledger->pending.count == 0))
+        timer_set_sooner(ledger->flush, is_awaited ? LINGER : LINGER_UNAWAITED);
     settlement_add(&ledger->pending, action, parcel->claim, delay, why);
     if (parcel->endpoint)
         DL_DELETE(ledger->in_flight, parcel);
@@ -124,7 +136,7 @@ void ledger_close(struct ledger *ledger, struct parcel *parcel, enum settle_acti
 
 bool ledger_is_behind(const struct ledger *ledger)
 {
-    return ledger->sending.count > 0 && !ledger->is_sending;
+    return ledger->has_failed;
 }
 
 bool ledger_is_settled(const struct ledger *ledger)

@@ -14,11 +14,12 @@ struct ledger {
     struct queue *queue;
     uint64_t subscription;
     struct byte_budget *budget;
-    size_t bytes; /* of its parcels, in stock or in flight */
+    size_t bytes;    /* of its parcels, in stock or in flight */
+    bool is_ordered; /* set by its user: a key's next message waits for each ack */
 
     struct parcel *in_flight;
     struct settlement pending, sending;
-    bool is_sending, is_overdue;
+    bool is_sending, is_overdue, has_failed;
     struct timer *flush, *renewal;
 
     struct timer *progress; /* borrowed: fired when Redis has confirmed something */
@@ -33,7 +34,8 @@ void ledger_destroy(struct ledger *ledger);
 /* Counts a new parcel's bytes. */
 void ledger_admit(struct ledger *ledger, const struct parcel *parcel);
 
-/* Takes a parcel whose POST is starting. */
+/* Takes a parcel whose POST is starting, and bars it from being written once the message or the
+ * subscription could be another worker's. */
 void ledger_launch(struct ledger *ledger, struct parcel *parcel);
 
 /* Stops counting the bytes of a parcel whose body has been written and freed. */
@@ -43,8 +45,8 @@ void ledger_unload(struct ledger *ledger, struct parcel *parcel);
 void ledger_close(struct ledger *ledger, struct parcel *parcel, enum settle_action action,
                   micros delay, const char *why);
 
-/* Steps wait a few milliseconds for company, since each write costs Redis a sync. This ends the
- * wait, at once or with the loop's turn. */
+/* Steps wait for company, since each write costs Redis a sync: longest, acks that no other message
+ * is waiting on. This ends the wait, at once or with the loop's turn. */
 void ledger_flush(struct ledger *ledger);
 void ledger_hurry(struct ledger *ledger);
 

@@ -6,31 +6,30 @@
 #include "push/sending.h"
 #include "queue/fleet.h"
 
-#define WAIT_TO_RESIGN_AGAIN (250 * MILLISECOND)
+#define SLOW_POST (2 * SECOND)
 
-/* What the next owner must wait out, should there be one. */
-static struct halt rest_owed(const struct pusher *pusher, micros now)
+/* A Retry-After outlives an endpoint that was dropped when its POSTs were cut off. */
+static void note_rest(struct pusher *pusher, micros now)
 {
     struct halt rest = {LIMIT__MAX_PER_SECOND, pacer_ready_at(&pusher->pacer)};
-    if (pusher->endpoint && endpoint_limit(pusher->endpoint) == LIMIT__RETRY_AFTER) {
-        struct halt asked = sending_held_by_window(pusher->endpoint, now);
-        if (asked.until != NEVER && asked.until > rest.until)
-            rest = asked;
-    }
-    return rest.until > pusher->feed.inherited.until ? rest : pusher->feed.inherited;
+    struct halt asked =
+        pusher->endpoint ? sending_held_by_window(pusher->endpoint, now) : pusher->tenure.rest;
+    if (asked.limit == LIMIT__RETRY_AFTER && asked.until != NEVER && asked.until > rest.until)
+        rest = asked;
+    pusher->tenure.rest = rest.until > pusher->feed.inherited.until ? rest : pusher->feed.inherited;
 }
 
 static void report(struct pusher *pusher, struct halt halt, micros now)
 {
     int window = 0;
     if (pusher->endpoint) {
-        Limit limit = endpoint_limit(pusher->endpoint);
+        struct halt held = sending_held_by_window(pusher->endpoint, now);
         bool is_stopped = halt.limit != LIMIT__CREDENTIALS &&
-                          (limit == LIMIT__ENDPOINT_DOWN || limit == LIMIT__RETRY_AFTER);
+                          (held.limit == LIMIT__ENDPOINT_DOWN || held.limit == LIMIT__RETRY_AFTER);
         window = is_stopped ? 1 : window_size(&pusher->endpoint->window); /* probes go singly */
-        halt.limit = is_stopped ? limit : halt.limit;
+        if (is_stopped)
+            halt = (struct halt){held.limit, halt.until == NEVER ? held.until : halt.until};
     }
-    pusher->reporter.rest = rest_owed(pusher, now);
     reporter_note_state(&pusher->reporter, halt, window, sending_in_flight(pusher));
 }
 
@@ -50,7 +49,9 @@ static void take_settings(struct pusher *pusher, const Record *record)
 {
     const Subscription *settings = record->subscription;
     feed_empty(&pusher->feed);
-    pusher->feed.inherited.until = 0;
+    pusher->feed.inherited.until = pusher->tenure.rest.until = 0;
+    tenure_note_new_settings(&pusher->tenure);
+    pusher->ledger.is_ordered = settings->enable_message_ordering;
     pacer_set_rate(&pusher->pacer, settings->delivery ? settings->delivery->max_per_second : 0);
     if (pusher->endpoint)
         window_set_cap(&pusher->endpoint->window, sending_cap(settings));
@@ -69,62 +70,91 @@ static void take_credentials(struct pusher *pusher, const Record *record)
         sending_open_endpoint(pusher, record);
 }
 
-/* The subscription is another worker's now, or nobody's. Ownership is given up last, so that the
- * next owner's POSTs never overlap ours. */
-static void wind_down(struct pusher *pusher, bool is_gone)
+/* Once this gateway may count as dead, a next owner's POSTs would come on top of its own. They are
+ * cut off where that would break a cap or a key's order, unless that would be their last attempt.
+ */
+static void stand_aside(struct pusher *pusher, const Subscription *settings, micros now)
 {
-    feed_empty(&pusher->feed);
-    if (is_gone)
-        pusher_abort(pusher);
-    if (!ledger_is_behind(&pusher->ledger) && !pusher->ledger.in_flight)
-        ledger_flush(&pusher->ledger);
-    if (pusher->feed.is_fetching || pusher->reporter.is_writing ||
-        !ledger_is_settled(&pusher->ledger))
+    const struct fleet *fleet = pusher->commons->queue->fleet;
+    if (!pusher->ledger.in_flight || fleet_is_alive(fleet, now) || !fleet_has_others(fleet))
         return;
-
-    /* While this gateway lives, nobody else can take what Redis has not heard it give up. */
-    bool must_repeat =
-        pusher->reporter.has_failed && !fleet_is_retired(pusher->commons->queue->fleet);
-    if (is_gone || (pusher->has_resigned && !must_repeat)) {
-        pusher->commons->finished(pusher->commons, pusher->subscription);
-    } else if (pusher->has_resigned) {
-        pusher->has_resigned = false;
-        timer_set(pusher->pump, WAIT_TO_RESIGN_AGAIN);
-    } else {
-        pusher->has_resigned = true;
-        reporter_resign(&pusher->reporter);
-    }
+    bool has_cap = settings->delivery && settings->delivery->max_in_flight > 0;
+    if ((has_cap || settings->enable_message_ordering) &&
+        policy_verdict(settings, 0, true) == VERDICT_RETRY)
+        pusher_abort(pusher);
 }
 
-static void pump(void *arg)
+/* The subscription is another worker's now, or nobody's. Ownership is given up last, so that the
+ * next owner's POSTs never overlap ours. */
+static void wind_down(struct pusher *pusher, bool is_gone, micros now)
 {
-    struct pusher *pusher = arg;
-    struct queue *queue = pusher->commons->queue;
-    const struct resource *resource = sending_resource(pusher);
-    if (pusher->was_stirred)
-        pusher->is_mine = fleet_is_mine(queue->fleet, pusher->subscription);
-    pusher->was_stirred = false;
-    if (!resource || !resource_pushes(resource) || !pusher->is_mine) {
-        feed_pass_turn(&pusher->feed);
-        wind_down(pusher, !resource);
+    feed_empty(&pusher->feed);
+    feed_pass_turn(&pusher->feed);
+    note_rest(pusher, now);
+    if (is_gone)
+        pusher_abort(pusher);
+    if (pusher->ledger.in_flight) {
+        micros slow_at = pusher->ledger.in_flight->sent_at + SLOW_POST;
+        timer_set(pusher->pump, slow_at > now ? slow_at - now : NEVER);
         return;
     }
-    pusher->has_resigned = false;
+    if (!ledger_is_behind(&pusher->ledger))
+        ledger_flush(&pusher->ledger);
+    if (pusher->feed.is_fetching || !ledger_is_settled(&pusher->ledger) ||
+        !reporter_finish(&pusher->reporter))
+        return;
+    if (is_gone ? !pusher->tenure.is_sending : tenure_resign(&pusher->tenure, now))
+        pusher->commons->finished(pusher->commons, pusher->subscription);
+}
 
-    const Record *record = resource->record;
+/* Nothing is sent while a subscription waits to move, so a slow POST puts the move off. */
+static bool should_push(struct pusher *pusher, micros now)
+{
+    const struct fleet *fleet = pusher->commons->queue->fleet;
+    const struct parcel *oldest = pusher->ledger.in_flight;
+    if (pusher->was_stirred)
+        pusher->is_mine = fleet_is_mine(fleet, pusher->subscription);
+    pusher->was_stirred = false;
+    if (tenure_is_resigning(&pusher->tenure))
+        return false;
+    return pusher->is_mine ||
+           (oldest && now - oldest->sent_at >= SLOW_POST && !fleet_is_retired(fleet));
+}
+
+static void follow_settings(struct pusher *pusher, const Record *record)
+{
     bool has_new_settings = record->updated != pusher->settings_updated;
     if (has_new_settings)
         take_settings(pusher, record);
     if (has_new_settings || pusher->has_new_credentials)
         take_credentials(pusher, record);
     pusher->settings_updated = record->updated;
+}
 
-    micros now = clock_now(), wake_at = NEVER;
+/* An owner that did not resign may have sent a POST, unrecorded, as soon as its rest was over. */
+static void follow_last_owner(struct pusher *pusher, micros now)
+{
+    const struct feed *feed = &pusher->feed;
+    if (!feed->other_owner && pusher->is_seizing && feed->inherited.until <= now)
+        pacer_send(&pusher->pacer, now);
+    if (!feed->other_owner)
+        pusher->is_seizing = false;
+    else if (!feed->is_fetching)
+        pusher->is_seizing =
+            tenure_contest(&pusher->tenure, feed->other_owner, feed->other_owner_since, now);
+}
+
+/* Returns when to look again. */
+static micros push(struct pusher *pusher, const Record *record, micros now)
+{
+    struct queue *queue = pusher->commons->queue;
+    micros wake_at = NEVER;
     struct halt halt = {LIMIT__NOTHING_TO_SEND, NEVER};
     if (record->paused || !fleet_is_alive(queue->fleet, now) ||
         catalog_is_busy(queue->catalog, record->id, JOB__TASK__SEEK)) {
         feed_empty(&pusher->feed);
     } else {
+        follow_last_owner(pusher, now);
         micros stale_at = feed_drop_stale(&pusher->feed, now);
         halt = sending_run(pusher, record);
         micros fetch_at = NEVER;
@@ -139,6 +169,24 @@ static void pump(void *arg)
         drop_old_endpoints(pusher);
     if (pusher->feed.has_had_work)
         report(pusher, halt, now);
+    note_rest(pusher, now);
+    micros keep_at = tenure_keep(&pusher->tenure, now);
+    return MIN(wake_at, keep_at);
+}
+
+static void pump(void *arg)
+{
+    struct pusher *pusher = arg;
+    const struct resource *resource = sending_resource(pusher);
+    micros now = clock_now();
+    if (resource)
+        stand_aside(pusher, resource->record->subscription, now);
+    if (!resource || !resource_pushes(resource) || !should_push(pusher, now)) {
+        wind_down(pusher, !resource, now);
+        return;
+    }
+    follow_settings(pusher, resource->record);
+    micros wake_at = push(pusher, resource->record, now);
     timer_set(pusher->pump, wake_at == NEVER ? NEVER : wake_at - clock_now());
 }
 
@@ -151,6 +199,7 @@ struct pusher *pusher_new(struct push_commons *commons, uint64_t subscription)
     ledger_init(&pusher->ledger, commons->queue, subscription, &commons->budget, pusher->pump);
     feed_init(&pusher->feed, &pusher->ledger, &commons->turns);
     reporter_init(&pusher->reporter, commons->queue, subscription, pusher->pump);
+    tenure_init(&pusher->tenure, commons->queue, subscription, pusher->pump);
     return pusher;
 }
 

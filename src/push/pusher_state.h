@@ -5,6 +5,7 @@
 #include "push/pacer.h"
 #include "push/pusher.h"
 #include "push/reporter.h"
+#include "push/tenure.h"
 #include "queue/catalog.h"
 
 struct pusher {
@@ -15,11 +16,13 @@ struct pusher {
     struct ledger ledger;
     struct feed feed;
     struct reporter reporter;
+    struct tenure tenure;
     struct pacer pacer;
     struct endpoint *endpoint; /* NULL until there is something to send */
     struct signer *signer;     /* NULL without credentials */
 
-    bool was_stirred, is_mine, has_resigned, has_new_credentials, lacks_credentials;
+    bool was_stirred, is_mine, has_new_credentials, lacks_credentials;
+    bool is_seizing; /* from an owner that has not resigned */
     micros settings_updated;
     enum window_preference preference; /* that the stock was fetched by */
     micros rest_until;

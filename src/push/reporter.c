@@ -29,18 +29,15 @@ static void on_written(void *arg, const struct error *err)
 {
     struct reporter *reporter = arg;
     reporter->is_writing = false;
-    reporter->has_failed = err;
     if (err)
         reporter->written = (Report)REPORT__INIT;
     timer_soon(reporter->progress);
 }
 
-static void write_out(struct reporter *reporter, Report *report, bool resigns)
+static void write_out(struct reporter *reporter, const Report *report)
 {
-    report->rest = MAX(reporter->rest.until - clock_now(), 0);
-    report->rest_reason = reporter->rest.limit;
     reporter->is_writing = true;
-    history_write(reporter->queue, reporter->subscription, &reporter->history, report, resigns,
+    history_write(reporter->queue, reporter->subscription, &reporter->history, report, false,
                   on_written, reporter);
 }
 
@@ -59,7 +56,7 @@ static void on_timer(void *arg)
             report.obstacle = reporter->obstacle;
         if (report.next_attempt > 0)
             report.next_attempt += clock_wall() - clock_now();
-        write_out(reporter, &report, false);
+        write_out(reporter, &report);
     }
 }
 
@@ -107,8 +104,10 @@ static void record(struct reporter *reporter, const struct parcel *parcel,
     attempt.message_id = text_decimal(parcel->message_id, &arena);
     attempt.delivery_attempt = parcel->attempt.attempt;
     attempt.status = outcome->status;
-    if (outcome->status == 0)
+    if (outcome->status == 0) {
         attempt.error = arena_text(&arena, outcome->reason);
+        attempt.error_kind = arena_text(&arena, outcome_kind_name(outcome->kind));
+    }
     attempt.latency = duration_new(now - parcel->sent_at, &arena);
     attempt.reply = excerpt_text(outcome, &parcel->secrets, &arena);
     bool is_final = verdict == VERDICT_RETRY && parcel->attempt.last;
@@ -134,10 +133,22 @@ static void note_failure(struct reporter *reporter, const Subscription *subscrip
            LOG_NUMBER("attempt", parcel->attempt.attempt), LOG_TEXT("error", outcome->reason), {0});
 }
 
+/* A change of less than a tenth is not worth a write. */
+static void note_latency(struct reporter *reporter, micros latency)
+{
+    reporter->latency += (latency - reporter->latency) / (reporter->latency > 0 ? 8 : 1);
+    if (llabs(reporter->latency - reporter->current.latency) > reporter->current.latency / 10) {
+        reporter->current.latency = reporter->latency;
+        plan(reporter);
+    }
+}
+
 void reporter_note_attempt(struct reporter *reporter, const Subscription *subscription,
                            const struct parcel *parcel, const struct outcome *outcome,
                            enum verdict verdict, micros now)
 {
+    if (outcome->kind == OUTCOME_REPLIED || outcome->kind == OUTCOME_TIMED_OUT)
+        note_latency(reporter, now - parcel->sent_at);
     if (verdict == VERDICT_ACK)
         reporter->current.failures_in_a_row = 0;
     else
@@ -153,6 +164,7 @@ void reporter_note_state(struct reporter *reporter, struct halt halt, int window
 {
     Report *report = &reporter->current;
     const Report *written = &reporter->written;
+    reporter->has_state = true;
     report->limited_by = halt.limit;
     report->window = window;
     report->in_flight = in_flight;
@@ -173,12 +185,15 @@ void reporter_note_obstacle(struct reporter *reporter, const char *obstacle)
     plan(reporter);
 }
 
-void reporter_resign(struct reporter *reporter)
+bool reporter_finish(struct reporter *reporter)
 {
-    timer_set(reporter->timer, NEVER);
-    reporter->is_planned = false;
-    reporter->written = reporter->current = (Report)REPORT__INIT;
-    Report last = REPORT__INIT;
-    last.limited_by = LIMIT__NOTHING_TO_SEND;
-    write_out(reporter, &last, true);
+    if (!reporter->is_writing && reporter->has_state) {
+        timer_set(reporter->timer, NEVER);
+        reporter->is_planned = reporter->has_state = false;
+        reporter->written = reporter->current = (Report)REPORT__INIT;
+        Report last = REPORT__INIT;
+        last.limited_by = LIMIT__NOTHING_TO_SEND;
+        write_out(reporter, &last);
+    }
+    return !reporter->is_writing;
 }

@@ -15,9 +15,9 @@ struct reporter {
     struct timer *progress; /* borrowed: fired when a write has ended */
 
     Report current, written;
+    micros latency; /* a moving average */
     struct history history;
-    bool is_planned, is_writing, has_failed;
-    struct halt rest; /* set by its user: what a next owner would have to wait out */
+    bool is_planned, is_writing, has_state;
 
     char *obstacle; /* the latest, or NULL */
     bool has_new_obstacle;
@@ -41,5 +41,5 @@ void reporter_note_state(struct reporter *reporter, struct halt halt, int window
 /* Copies why the limit is LIMIT__CREDENTIALS. */
 void reporter_note_obstacle(struct reporter *reporter, const char *obstacle);
 
-/* Writes what is left, and gives up the subscription for another worker to take. */
-void reporter_resign(struct reporter *reporter);
+/* Writes what is left. Call it after each `progress`, until it returns true. */
+bool reporter_finish(struct reporter *reporter);

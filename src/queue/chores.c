@@ -125,7 +125,7 @@ bool chores_start(struct queue *queue, uint64_t id, void (*done)(void *arg), voi
     const struct resource *resource = catalog_get(queue->catalog, id, NULL);
     if (!resource)
         return false;
-    /* This machine's clock only decides whether to ask Redis's. */
+    /* The estimate of Redis's clock only decides whether to ask for the real one. */
     bool has_queue = resource_subscribes(resource);
     if (!resource->record->topic && !has_queue && !has_expired(resource->record, 0, clock_wall()))
         return false;

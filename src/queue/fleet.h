@@ -24,8 +24,21 @@ const char *fleet_name(const struct fleet *fleet);
 /* Whether this worker should look after the resource. */
 bool fleet_is_mine(const struct fleet *fleet, uint64_t id);
 
-/* Whether no other worker can yet believe this one dead. */
+/* Whether any worker of this gateway should. */
+bool fleet_is_ours(const struct fleet *fleet, uint64_t id);
+
+/* How many workers take a share, in all gateways. */
+int fleet_workers(const struct fleet *fleet);
+
+/* Whether the latest list had another gateway. */
+bool fleet_has_others(const struct fleet *fleet);
+
+/* Whether no other worker can believe this one dead. When that changes, all subscriptions are
+ * stirred. */
 bool fleet_is_alive(const struct fleet *fleet, micros now);
 
-/* Whether the named worker was missing from a list that was asked for after `since`. */
+/* When another first could, if no more heartbeats got through. */
+micros fleet_alive_until(const struct fleet *fleet);
+
+/* Whether the named worker was missing from a recent list that was asked for after `since`. */
 bool fleet_has_lost(const struct fleet *fleet, const char *name, micros since);

@@ -12,7 +12,9 @@
 
 #define MOST_AT_ONCE 8
 #define SWEEP_INTERVAL SECOND
-#define SWEEP_STEP 32
+
+/* Resources a second, for the whole fleet: more workers must not make idleness cost Redis more. */
+#define SWEEP_RATE 32
 
 struct appointment {
     struct janitor *janitor;
@@ -117,7 +119,8 @@ static void sweep(void *arg)
             if (!each->record->job && fleet_is_mine(queue->fleet, each->record->id))
                 buffer_add(unswept, &each->record->id, sizeof(uint64_t));
 
-    for (int i = 0; i < SWEEP_STEP && unswept->size > 0; i++) {
+    int step = howmany(SWEEP_RATE, MAX(fleet_workers(queue->fleet), 1));
+    for (int i = 0; i < step && unswept->size > 0; i++) {
         unswept->size -= sizeof(uint64_t);
         janitor_plan(janitor, *(uint64_t *)(unswept->data + unswept->size), 0);
     }

@@ -52,10 +52,11 @@ test('a restart keeps to Retry-After', async (t) => {
   const busy = () => ({ status: 429, headers: { 'retry-after': '600' } });
   const { endpoint, gateway, api } = await startShop(t, busy);
   await api.publish('orders', numbered(50));
-  // The subscription's own pause is a minute. Before it begins, the next due may be a message's.
+  // The subscription's own pause is a minute, and untried messages go before any retry.
   const isPausedForLong = async () => {
     const wait = Date.parse((await api.status('billing')).nextAttemptTime) - Date.now();
-    return wait > 30_000 && wait < 70_000;
+    assert(!(wait > 70_000), `the next attempt is given as ${wait} ms away`);
+    return wait > 30_000;
   };
   await until(isPausedForLong);
 
@@ -100,8 +101,6 @@ test('a POST that a shutdown cuts off counts as a timeout where that is final', 
 
 test('a subscription moves on even if its owner must resign twice', async (t) => {
   const [redis, endpoint] = [await startRedis(t), await startEndpoint(t)];
-  // The last argument of a resignation, after how many attempts to keep and for how long.
-  const resignation = /\$1\r\n0\r\n\$9\r\n604800000\r\n\$1\r\n1\r\n/;
   let cuts = 0;
   const relay = net.createServer((client) => {
     const server = net.connect(redis.port, '127.0.0.1');
@@ -109,7 +108,7 @@ test('a subscription moves on even if its owner must resign twice', async (t) =>
     for (const socket of [client, server]) socket.on('error', () => {}).on('close', closeBoth);
     server.pipe(client);
     client.on('data', (data) => {
-      if (resignation.test(data.toString('latin1')) && cuts++ === 0) closeBoth();
+      if (data.includes('\r\nresign\r\n') && cuts++ === 0) closeBoth();
       else server.write(data);
     });
   });

@@ -5,7 +5,7 @@
 --   ARGV[2]  how many workers it offers: 0 while it shuts down
 --   ARGV[3]  how long to count it as alive
 --   ARGV[4]  the channel for hints
--- Replies: {'ok', the catalog's epoch, its version, {gateway ID, workers, ...}}
+-- Replies: {'ok', the catalog's epoch, its version, {gateway ID, workers, ...}, now}
 --include base
 
 local fleet_key, catalog_key = KEYS[1], KEYS[2]
@@ -31,4 +31,4 @@ end
 
 if changed then redis.call('PUBLISH', hint_channel, 'f') end
 local catalog = open_numbers(catalog_key, { 'epoch', 'version' })
-return { 'ok', catalog.epoch, catalog.version, members }
+return { 'ok', catalog.epoch, catalog.version, members, now }

@@ -19,6 +19,7 @@ local function lapse_leases()
       if GROUP[part.state] == 'leased' and part.due <= now then
         lease_ended()
         if part.state == PULLED then
+          sub.lapsed = sub.lapsed + count_bits(part.mask)
           fail(record, part, 'ack deadline passed', part.due, 0)
         elseif part.state == PUSHING then
           enqueue(record, part, 0)
