@@ -1,8 +1,7 @@
-// The judges of the fault harness and the soak find each kind of violation, and nothing else.
+// The fault harness's checker finds each kind of violation, and nothing in what is allowed.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { check } from '../faults/checker.js';
-import { trendOf } from '../faults/gauges.js';
 import { Ledger } from '../faults/ledger.js';
 
 const SUBSCRIPTIONS = [
@@ -127,15 +126,4 @@ test('repeats, dead letters and unconfirmed publishes are counted, and allowed',
       duplicates: 2,
     },
   });
-});
-
-test('the soak tells a leak from warming up and from bursts', () => {
-  const isFlat = (valueAt) =>
-    trendOf(
-      Array.from({ length: 200 }, (_, at) => valueAt(at)),
-      5,
-    ).isFlat;
-  const bursts = (at) => (at % 3 === 0 ? at : 0);
-  assert(isFlat((at) => Math.min(at, 40) + bursts(at)));
-  assert(!isFlat((at) => at / 10 + bursts(at)));
 });

@@ -1,7 +1,7 @@
 // What can go wrong. Faults of one track come one at a time, and the tracks run side by side.
 // Each fault heals before it returns, and stays within what docs/redis.md guarantees.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hang, hangUp } from '../e2e/support/index.js';
+import { hang, hangUp, until } from '../e2e/support/index.js';
 import { openedBy } from './network.js';
 import { MAX_MEMORY } from './topologies.js';
 
@@ -105,10 +105,12 @@ const CLUSTER_FAULTS = {
     const keys = [...(await redis.keys('*:topic')), 'penstock:{catalog}:catalog'];
     const slot = await redis.slotOf(random.pick(keys));
     const owner = await redis.primaryOf(slot);
-    await redis.moveSlot(
-      slot,
-      random.pick((await redis.primaries()).filter((node) => node !== owner)),
-    );
+    const target = random.pick((await redis.primaries()).filter((node) => node !== owner));
+    await redis.moveSlot(slot, target);
+    // The move is safe from a failover only once the target's replica has the keys.
+    const moved = await target.info('master_repl_offset');
+    for (const replica of await redis.replicasOf(target))
+      await until(async () => (await replica.info('master_repl_offset')) >= moved);
   },
 };
 
@@ -117,7 +119,7 @@ function answering(misbehaviour) {
     traffic.misbehaviour = misbehaviour;
     await sleep(duration / 2);
     traffic.misbehaviour = undefined;
-    await sleep(duration); // for the backlog to shrink
+    await sleep(2 * duration); // so that deliveries also meet the other faults at full speed
   };
 }
 

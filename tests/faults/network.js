@@ -74,6 +74,16 @@ export class Network {
   }
 }
 
+/** All the TCP sockets of this network namespace. */
+export function tcpSockets() {
+  const rows = readFileSync('/proc/net/tcp', 'utf8').trim().split('\n').slice(1);
+  const portIn = (address) => parseInt(address.split(':')[1], 16);
+  return rows.map((row) => {
+    const [, local, remote, state, , , , , , inode] = row.trim().split(/ +/);
+    return { port: portIn(local), remotePort: portIn(remote), isOpen: state === '01', inode };
+  });
+}
+
 /** The local ports of a process's TCP sockets. */
 function portsOf(pid) {
   const targets = new Set();
@@ -84,9 +94,8 @@ function portsOf(pid) {
       // It has been closed meanwhile.
     }
   }
-  const rows = readFileSync('/proc/net/tcp', 'utf8').matchAll(/: \w+:(\w+)(?: +\S+){7} +(\d+)/g);
-  const own = [...rows].filter(([, , inode]) => targets.has(`socket:[${inode}]`));
-  return new Set(own.map(([, port]) => parseInt(port, 16)));
+  const own = tcpSockets().filter(({ inode }) => targets.has(`socket:[${inode}]`));
+  return own.map(({ port }) => port);
 }
 
 /** Matches the links that a process has opened. */

@@ -1,15 +1,19 @@
-// The command behind scripts/soak: a trial in which the gateway is never restarted.
+// The command behind scripts/soak: a trial in which the gateway is never restarted. It has two
+// equal halves, and the second must leave no more behind than the first.
+import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort, subscriptionName, topicName, withScope } from '../e2e/support/index.js';
 import { readOptions, report, say } from './command.js';
 import { ENDPOINT_FAULTS, tracksFor } from './faults.js';
-import { GAUGES, trendOf } from './gauges.js';
 import { startGrpc } from './grpc.js';
+import { tcpSockets } from './network.js';
 import { TOPOLOGIES } from './topologies.js';
 import { SUBSCRIPTIONS } from './traffic.js';
 import { Trial } from './trial.js';
 
-const SAMPLES = 240;
+/** Until idle connections to endpoints have closed, and idempotency keys have expired. */
+const REST = 35_000;
+const MAY_RISE_BY = { 'gateway KiB': 2048, descriptors: 2, 'Redis KiB': 256 };
 const FAULTS = [...Object.keys(ENDPOINT_FAULTS), 'cut-connections', 'flush-scripts'];
 
 /** An operator's round, under names that never come again. Any call may meet a fault. */
@@ -33,10 +37,10 @@ async function administer(api, name, unreachable) {
     while (![200, 404].includes((await api.request('DELETE', path)).status)) await sleep(100);
 }
 
-async function operate({ traffic, config }, gateway) {
+async function operate({ traffic, config }, gateway, half) {
   const unreachable = `http://127.0.0.1:${await freePort()}/`;
   for (let round = 0; traffic.isPublishing; round++) {
-    await administer(gateway.api, `round-${round}`, unreachable);
+    await administer(gateway.api, `${half}-${round}`, unreachable);
     await fetch(`${gateway.api.origin}/readyz`, { method: 'HEAD' }); // on a connection of its own
     if (round % 5 === 0) {
       const labels = { round: String(round) };
@@ -49,17 +53,24 @@ async function operate({ traffic, config }, gateway) {
   }
 }
 
-/** Takes the samples, and then ends the traffic. */
-async function watch({ traffic, redis }, gateway, minutes) {
-  const samples = [];
-  while (samples.length < SAMPLES && traffic.isPublishing) {
-    await sleep((minutes * 60_000) / SAMPLES);
-    const sample = await Promise.all(GAUGES.map(({ read }) => read(gateway, redis.nodes[0])));
-    if (samples.push(sample) % 12 === 0)
-      say(GAUGES.map(({ name }, index) => `${name} ${sample[index]}`).join(', '));
+/** The descriptors leave out the connections that clients are keeping open. */
+async function measure({ redis }, gateway) {
+  const kept = tcpSockets().filter(
+    ({ remotePort, isOpen }) => isOpen && remotePort === gateway.port,
+  );
+  return {
+    'gateway KiB': gateway.memory().resident / 1024,
+    descriptors: readdirSync(`/proc/${gateway.pid}/fd`).length - kept.length,
+    'Redis KiB': Math.round((await redis.nodes[0].info('used_memory')) / 1024),
+  };
+}
+
+async function watch(trial, gateway, minutes) {
+  for (let step = 0; step < 10 && trial.traffic.isPublishing; step++) {
+    await sleep((minutes * 60_000) / 10);
+    say(`${trial.ledger.confirmed} confirmed; ${JSON.stringify(await measure(trial, gateway))}`);
   }
-  traffic.isPublishing = false;
-  return samples;
+  trial.traffic.isPublishing = false;
 }
 
 const { minutes, rate, seed } = readOptions({ minutes: 20, rate: 500, seed: 2 });
@@ -71,24 +82,28 @@ await withScope(async (scope) => {
   const grpc = await startGrpc(scope, gateway);
   traffic.doors.push(grpc.publish);
 
-  const [samples] = await Promise.all([
-    watch(trial, gateway, minutes),
-    trial.run(tracksFor('single', FAULTS), { rate, longest: 10_000, messages: Infinity }),
-    grpc.stream(
-      traffic,
-      SUBSCRIPTIONS.find(({ name }) => name === 'pulled'),
-    ),
-    operate(trial, gateway),
-  ]).finally(() => (traffic.isPublishing = false));
-  report(await trial.judge());
+  async function runHalf(half) {
+    traffic.isPublishing = true;
+    await Promise.all([
+      watch(trial, gateway, minutes / 2),
+      trial.run(tracksFor('single', FAULTS), { rate, longest: 10_000, messages: Infinity }),
+      grpc.stream(
+        traffic,
+        SUBSCRIPTIONS.find(({ name }) => name === 'pulled'),
+      ),
+      operate(trial, gateway, half),
+    ]).finally(() => (traffic.isPublishing = false));
+    report(await trial.judge());
+    await sleep(REST);
+    return measure(trial, gateway);
+  }
 
-  console.log();
-  for (const [index, { name, slack }] of GAUGES.entries()) {
-    const { before, after, isFlat } = trendOf(
-      samples.map((sample) => sample[index]),
-      slack,
+  const [before, after] = [await runHalf('first'), await runHalf('second')];
+  for (const [gauge, slack] of Object.entries(MAY_RISE_BY)) {
+    const isFlat = after[gauge] <= before[gauge] + slack;
+    console.log(
+      `${gauge.padEnd(14)}${before[gauge]} to ${after[gauge]}: ${isFlat ? 'flat' : 'GROWING'}`,
     );
-    console.log(`${name.padEnd(14)}${before} to ${after}: ${isFlat ? 'flat' : 'GROWING'}`);
     if (!isFlat) process.exitCode = 1;
   }
 });
