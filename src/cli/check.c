@@ -3,12 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cli/terminal/terminal.h"
 #include "config/config.h"
-
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 int check_command(const struct options *options)
 {
@@ -21,8 +17,9 @@ int check_command(const struct options *options)
     }
     printf("%s is valid: %zu topic%s, %zu subscription%s, %s Redis\n",
            config_path ? config_path : "The default configuration", config->topic_count,
-           plural(config->topic_count), config->subscription_count,
-           plural(config->subscription_count), config->redis_url ? "external" : "embedded");
+           terminal_plural(config->topic_count), config->subscription_count,
+           terminal_plural(config->subscription_count),
+           config->redis_url ? "external" : "embedded");
     config_free(config);
     return EXIT_SUCCESS;
 }

@@ -1,89 +1,62 @@
-/* main.c - the command line. */
-#include <getopt.h>
-#include <stdio.h>
-#include <stdlib.h>
+/* main.c - reads the command line, and runs one of the gateway's commands or the client's. */
 #include <string.h>
 
-#include "base/macros.h"
-#include "cli/check.h"
-#include "cli/serve.h"
+#include "cli/client/session.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/syntax/help.h"
+#include "cli/terminal/terminal.h"
 
-#define EXIT_USAGE 2
-
-static const struct {
-    const char *name;
-    int (*run)(const struct options *options);
-} commands[] = {{"serve", serve_command}, {"check", check_command}};
-
-static const char usage[] =
-    "Usage: penstock COMMAND [OPTIONS]\n"
-    "\n"
-    "Commands:\n"
-    "  serve   Run the gateway. With no file it listens on 127.0.0.1:8085.\n"
-    "          SIGHUP reloads the file; SIGTERM stops gracefully.\n"
-    "  check   Validate a configuration file, without Redis.\n"
-    "\n"
-    "Options:\n"
-    "  -c, --config FILE           The YAML configuration\n"
-    "      --emulator              Stand in for Google's Pub/Sub emulator: temporary\n"
-    "                              data and no authentication\n"
-    "      --host-port HOST:PORT   Where the emulator listens\n"
-    "      --project ID            The emulator's project, for the file's short names\n"
-    "  -h, --help                  Show this text\n"
-    "      --version               Show the version\n";
-
-static int refuse(const char *problem, const char *word)
+static int refuse(const struct arguments *arguments, const char *problem)
 {
-    fprintf(stderr, "penstock: %s%s\n\n%s", problem, word, usage);
-    return EXIT_USAGE;
+    const char *subject = arguments->command ? arguments->command->name : arguments->collection;
+    terminal_say(stderr, "penstock: %s", problem);
+    terminal_say(stderr, "See \"penstock %s%s--help\".", subject ? subject : "",
+                 subject ? " " : "");
+    return EXIT_INVALID;
+}
+
+static int run_gateway(const struct arguments *arguments)
+{
+    struct emulator_flags emulator = {
+        .host_port = arguments_text(arguments, FLAG_HOST_PORT),
+        .project = arguments_text(arguments, FLAG_EMULATOR_PROJECT),
+    };
+    struct options options = {
+        .config_path = arguments_text(arguments, FLAG_CONFIG),
+        .emulator = arguments_has(arguments, FLAG_EMULATOR) ? &emulator : NULL,
+    };
+    if (!options.emulator && (emulator.host_port || emulator.project))
+        return refuse(arguments, "--host-port and --project need --emulator");
+    return arguments->command->run_gateway(&options);
+}
+
+static int run(int argc, char **argv, struct arena *arena)
+{
+    if (argc > 1 && strcmp(argv[1], "help") == 0)
+        argv[1] = "--help";
+    struct arguments arguments;
+    struct error err;
+    if (!arguments_read(&arguments, commands, argc, argv, arena, &err))
+        return refuse(&arguments, err.message);
+    if (arguments_has(&arguments, FLAG_VERSION)) {
+        puts("penstock " PENSTOCK_VERSION);
+        return EXIT_DONE;
+    }
+    bool wants_help = arguments_has(&arguments, FLAG_HELP);
+    if (wants_help || !arguments.command) {
+        help_print(&arguments, wants_help ? stdout : stderr);
+        return wants_help ? EXIT_DONE : EXIT_INVALID;
+    }
+    if (!arguments_check(&arguments, &err))
+        return refuse(&arguments, err.message);
+    return arguments.command->run ? (int)session_run(&arguments) : run_gateway(&arguments);
 }
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"config", required_argument, NULL, 'c'},
-        {"emulator", no_argument, NULL, 'e'},
-        {"host-port", required_argument, NULL, 'l'},
-        {"project", required_argument, NULL, 'p'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},
-        {0},
-    };
-    struct emulator_flags emulator = {0};
-    struct options given = {0};
-    for (int option; (option = getopt_long(argc, argv, ":c:h", options, NULL)) != -1;) {
-        switch (option) {
-        case 'c':
-            given.config_path = optarg;
-            break;
-        case 'e':
-            given.emulator = &emulator;
-            break;
-        case 'l':
-            emulator.host_port = optarg;
-            break;
-        case 'p':
-            emulator.project = optarg;
-            break;
-        case 'h':
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        case 'v':
-            puts("penstock " PENSTOCK_VERSION);
-            return EXIT_SUCCESS;
-        default:
-            return refuse(option == ':' ? "a value is missing after " : "unknown option ",
-                          argv[optind - 1]);
-        }
-    }
-    if (optind == argc)
-        return refuse("a command is missing", "");
-    if (optind + 1 < argc)
-        return refuse("unexpected argument ", argv[optind + 1]);
-    if (!given.emulator && (emulator.host_port || emulator.project))
-        return refuse("--host-port and --project need ", "--emulator");
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp(argv[optind], commands[i].name) == 0)
-            return commands[i].run(&given);
-    return refuse("unknown command ", argv[optind]);
+    struct arena arena = {0};
+    int code = run(argc, argv, &arena);
+    arena_clear(&arena);
+    return code;
 }

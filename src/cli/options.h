@@ -1,4 +1,4 @@
-/* options.h - what the command line gives a command. */
+/* options.h - what the command line gives the gateway's commands, `serve` and `check`. */
 #pragma once
 
 #include "config/config.h"
