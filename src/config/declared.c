@@ -3,29 +3,16 @@
 #include <string.h>
 #include <uthash.h>
 
+#include "base/graph.h"
 #include "model/names.h"
 #include "model/validate.h"
 
 #define DEAD_LETTER_KEY "dead_letter_policy.dead_letter_topic"
 
-/* A name that the file declares or mentions. Topics and their routes form a graph. */
+/* A name that the file declares or mentions. */
 struct resource {
     int line; /* where it is declared, or 0 */
-    struct route *routes;
-    enum {
-        UNSEEN,
-        ON_PATH,
-        CLEARED
-    } mark;
-    struct resource *came_from;
     UT_hash_handle hh;
-};
-
-/* A subscription's way from its topic to its dead-letter topic. */
-struct route {
-    struct resource *to;
-    size_t subscription;
-    struct route *next;
 };
 
 struct declared {
@@ -99,16 +86,6 @@ static bool complete_topic(struct declared *declared, size_t index)
            declare(declared, topic->name, KIND_TOPIC, index);
 }
 
-static void add_route(struct declared *declared, const Subscription *subscription, size_t index)
-{
-    struct resource *from = resource_named(declared, subscription->topic);
-    struct route *route = ARENA_NEW(&declared->scratch, struct route);
-    route->to = resource_named(declared, subscription->dead_letter_policy->dead_letter_topic);
-    route->subscription = index;
-    route->next = from->routes;
-    from->routes = route;
-}
-
 static bool complete_subscription(struct declared *declared, size_t index)
 {
     Subscription *subscription = declared->settings->subscriptions[index];
@@ -118,31 +95,26 @@ static bool complete_subscription(struct declared *declared, size_t index)
         (policy && !expand_mention(declared, DEAD_LETTER_KEY, &policy->dead_letter_topic)) ||
         !validate_subscription(subscription, declared->arena, declared->err))
         return false;
-    if (subscription->dead_letter_policy)
-        add_route(declared, subscription, index);
     return declare(declared, subscription->name, KIND_SUBSCRIPTION, index);
 }
 
-/* A route on a cycle that can be reached from `at`, or NULL. The search is depth first and uses
- * routes up. It does not recurse, since a chain may be as long as the file. */
-static const struct route *find_cycle(struct resource *at)
+static bool check_cycles(const struct declared *declared)
 {
-    while (at) {
-        const struct route *route = at->routes;
-        at->mark = route ? ON_PATH : CLEARED;
-        if (!route) {
-            at = at->came_from;
-            continue;
-        }
-        at->routes = route->next;
-        if (route->to->mark == ON_PATH)
-            return route;
-        if (route->to->mark == UNSEEN) {
-            route->to->came_from = at;
-            at = route->to;
-        }
+    Subscription *const *all = declared->settings->subscriptions;
+    struct graph graph = {0};
+    for (size_t i = 0; i < declared->settings->n_subscriptions; i++) {
+        const DeadLetterPolicy *policy = all[i]->dead_letter_policy;
+        if (policy)
+            graph_add_edge(&graph, all[i]->topic, strlen(all[i]->topic), policy->dead_letter_topic,
+                           strlen(policy->dead_letter_topic), &all[i]);
     }
-    return NULL;
+    Subscription *const *culprit = graph_find_cycle(&graph);
+    graph_clear(&graph);
+    return !culprit ||
+           document_refuse(declared->document, declared->err,
+                           "subscriptions[%td]." DEAD_LETTER_KEY " closes a cycle: dead letters "
+                           "from there can come back to this subscription's topic",
+                           culprit - all);
 }
 
 static bool complete_all(struct declared *declared)
@@ -155,15 +127,7 @@ static bool complete_all(struct declared *declared)
     for (size_t i = 0; i < declared->settings->n_subscriptions; i++)
         if (!complete_subscription(declared, i))
             return document_refuse(document, err, "subscriptions[%zu].%s", i, err->message);
-    for (struct resource *start = declared->resources; start; start = start->hh.next) {
-        const struct route *route = start->mark == UNSEEN ? find_cycle(start) : NULL;
-        if (route)
-            return document_refuse(document, err,
-                                   "subscriptions[%zu]." DEAD_LETTER_KEY " closes a cycle: dead "
-                                   "letters from there can come back to this subscription's topic",
-                                   route->subscription);
-    }
-    return true;
+    return check_cycles(declared);
 }
 
 bool declared_complete(Settings *settings, const struct document *document, struct arena *arena,

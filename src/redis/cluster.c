@@ -131,6 +131,7 @@ static void assign(struct redis_cluster *cluster, const struct redis_claim *clai
                    struct shard *shard)
 {
     micros now = clock_now();
+    bool takes_over = shard->slot_count == 0 && redis_node_state(shard->node) == REDIS_NODE_UP;
     for (int slot = claim->first; slot <= claim->last; slot++) {
         struct shard *old = cluster->owners[slot];
         if (old) {
@@ -142,6 +143,8 @@ static void assign(struct redis_cluster *cluster, const struct redis_claim *clai
         cluster->owners[slot] = shard;
         shard->slot_count++;
     }
+    if (takes_over)
+        report_up(cluster);
 }
 
 static void on_claimed(void *arg, const struct redis_claim *claim)

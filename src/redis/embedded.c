@@ -131,6 +131,8 @@ static bool launch(struct embedded_redis *redis, struct error *err)
         "--lazyfree-lazy-user-del", "yes",
         "--lazyfree-lazy-server-del", "yes",
         "--lazyfree-lazy-expire", "yes",
+        "--hash-max-listpack-entries", "64",  /* longer ones are searched end to end */
+        "--zset-max-listpack-entries", "32",
         "--latency-tracking", "no",
         "--crash-memcheck-enabled", "no",     /* it would delay the restart */
         "--loglevel", "warning",

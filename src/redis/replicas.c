@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/timer.h"
 #include "redis/inspect.h"
+#include "telemetry/log.h"
 
 /* Less than a connection may be silent for. */
 #define PATIENCE (3 * SECOND)
@@ -14,6 +15,7 @@
 #define COUNT_INTERVAL_WHILE_SHORT (100 * MILLISECOND)
 
 struct redis_replicas {
+    const char *server;
     struct redis_connection *connection;
     int minimum;
     redis_release_fn *release;
@@ -29,6 +31,23 @@ struct redis_replicas {
     struct timer *end_of_turn;
     struct redis_command *held;
 };
+
+static bool is_short(const struct redis_replicas *replicas)
+{
+    return replicas->in_step >= 0 && replicas->in_step < replicas->minimum;
+}
+
+static void set_in_step(struct redis_replicas *replicas, int count)
+{
+    bool was_short = is_short(replicas);
+    replicas->in_step = count;
+    replicas->all_seen_at = clock_now();
+    if (is_short(replicas) && !was_short)
+        log_warning("too few replicas, refusing publishes", LOG_TEXT("server", replicas->server),
+                    LOG_NUMBER("replicas", count));
+    else if (was_short && !is_short(replicas))
+        log_info("enough replicas again", LOG_TEXT("server", replicas->server));
+}
 
 static bool explain_shortage(const struct redis_replicas *replicas, int count, struct error *err)
 {
@@ -69,8 +88,7 @@ static void on_waited(void *arg, const redisReply *reply, const struct error *er
     }
     int count = (int)reply->integer;
     if (count < replicas->in_step) {
-        replicas->in_step = count;
-        replicas->all_seen_at = clock_now();
+        set_in_step(replicas, count);
         replicas->mark = INT64_MAX;
     }
     replicas->is_waiting = false;
@@ -101,14 +119,11 @@ static void on_counted(void *arg, const redisReply *reply, const struct error *e
         return;
     }
     int count = redis_inspect_replicas(reply->str, replicas->mark);
-    micros now = clock_now();
-    if (count >= replicas->in_step || now - replicas->all_seen_at > 2 * PATIENCE) {
-        replicas->in_step = count;
-        replicas->all_seen_at = now;
-    }
+    if (count >= replicas->in_step || clock_now() - replicas->all_seen_at > 2 * PATIENCE)
+        set_in_step(replicas, count);
     replicas->mark = redis_inspect_number(reply->str, "master_repl_offset");
-    bool is_short = replicas->in_step < replicas->minimum;
-    timer_set(replicas->next_count, is_short ? COUNT_INTERVAL_WHILE_SHORT : COUNT_INTERVAL);
+    timer_set(replicas->next_count,
+              is_short(replicas) ? COUNT_INTERVAL_WHILE_SHORT : COUNT_INTERVAL);
     wait_if_needed(replicas);
 }
 
@@ -119,12 +134,13 @@ static void count_replicas(void *arg)
     redis_connection_send(replicas->connection, redis_command_then(info, on_counted, replicas));
 }
 
-struct redis_replicas *redis_replicas_new(struct event_base *base,
+struct redis_replicas *redis_replicas_new(struct event_base *base, const char *server,
                                           struct redis_connection *connection, int minimum,
                                           redis_release_fn *release, void *arg)
 {
     struct redis_replicas *replicas = NEW(struct redis_replicas);
     *replicas = (struct redis_replicas){
+        .server = server,
         .connection = connection,
         .minimum = minimum,
         .release = release,
@@ -139,8 +155,7 @@ struct redis_replicas *redis_replicas_new(struct event_base *base,
 
 bool redis_replicas_suffice(const struct redis_replicas *replicas, struct error *why)
 {
-    return replicas->in_step < 0 || replicas->in_step >= replicas->minimum ||
-           explain_shortage(replicas, replicas->in_step, why);
+    return !is_short(replicas) || explain_shortage(replicas, replicas->in_step, why);
 }
 
 void redis_replicas_expect(struct redis_replicas *replicas)

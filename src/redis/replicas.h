@@ -15,8 +15,8 @@ struct redis_replicas;
 /* Takes `command`. Its reply is an error reply, or else its writes are replicated. */
 typedef void redis_release_fn(void *arg, struct redis_command *command, const redisReply *reply);
 
-/* Borrows `base` and `connection`, on which it sends commands of its own. */
-struct redis_replicas *redis_replicas_new(struct event_base *base,
+/* Borrows `base`, `server` (its name) and `connection`, on which it sends commands of its own. */
+struct redis_replicas *redis_replicas_new(struct event_base *base, const char *server,
                                           struct redis_connection *connection, int minimum,
                                           redis_release_fn *release, void *arg);
 

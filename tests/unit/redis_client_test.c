@@ -253,6 +253,37 @@ static void forgotten_scripts_are_reloaded_and_keep_their_order(void **state)
     assert_int_equal(world->failures + world->downs, 0);
 }
 
+static void a_script_that_is_turned_back_never_runs_after_a_later_one(void **state)
+{
+    struct world *world = start_both(state);
+    call(world, WORDS("SCRIPT", "FLUSH"));
+    send_append(world, 1);
+    send_words(world, WORDS("SCRIPT", "LOAD", append_script.source)); /* as another gateway might */
+    send_append(world, 2);
+    assert_string_equal(call(world, WORDS("GET", "log")), "2");
+    assert_int_equal(world->failures, 1);
+    assert_int_equal(world->failure.status, STATUS_UNAVAILABLE);
+}
+
+static void keep_health(void *arg, const struct redis_health *health)
+{
+    *(struct redis_health *)arg = *health;
+}
+
+static void its_health_shows_memory_and_reconnections(void **state)
+{
+    struct world *world = start_both(state);
+    struct redis_health health;
+    stop_server(world);
+    RUN_UNTIL(world, (redis_visit_servers(world->redis, keep_health, &health), !health.is_up));
+    start_server(world, "maxmemory 50000000");
+    RUN_UNTIL(world, (redis_visit_servers(world->redis, keep_health, &health), health.memory_max));
+    assert_true(health.is_up);
+    assert_int_equal(health.reconnections, 1);
+    assert_int_equal(health.memory_max, 50000000);
+    assert_in_range(health.memory_used, 1, health.memory_max);
+}
+
 static void a_script_that_cannot_be_loaded_fails_in_the_end(void **state)
 {
     struct world *world = start_both(state);
@@ -414,6 +445,8 @@ int main(void)
         TEST(values_of_any_size_come_back_intact_and_in_order),
         TEST(numbers_are_written_exactly),
         TEST(forgotten_scripts_are_reloaded_and_keep_their_order),
+        TEST(a_script_that_is_turned_back_never_runs_after_a_later_one),
+        TEST(its_health_shows_memory_and_reconnections),
         TEST(a_script_that_cannot_be_loaded_fails_in_the_end),
         TEST(error_replies_get_their_statuses),
         TEST(hints_arrive),

@@ -80,14 +80,16 @@ static void versions_and_loading_are_read_from_info(UNUSED void **state)
 {
     enum redis_durability always = REDIS_DURABILITY_ALWAYS;
     struct error err;
-    assert_true(redis_inspect_info("redis_version:10.0.1\r\n" FIT, always, &err));
-    assert_true(redis_inspect_info("redis_version:7.2.4\r\nasync_loading:1\r\n" FIT, always, &err));
+    assert_true(redis_inspect_info("redis_version:10.0.1\r\n" FIT, REDIS_ROLE_LONE, always, &err));
+    assert_true(redis_inspect_info("redis_version:7.2.4\r\nasync_loading:1\r\n" FIT,
+                                   REDIS_ROLE_LONE, always, &err));
 
-    assert_false(redis_inspect_info("redis_version:6.2.14\r\n" FIT, always, &err));
+    assert_false(redis_inspect_info("redis_version:6.2.14\r\n" FIT, REDIS_ROLE_LONE, always, &err));
     assert_int_equal(err.status, STATUS_FAILED_PRECONDITION);
     assert_non_null(strstr(err.message, "\"6.2.14\": use Redis 7"));
 
-    assert_false(redis_inspect_info("redis_version:7.0.0\r\nloading:1\r\n" FIT, always, &err));
+    assert_false(redis_inspect_info("redis_version:7.0.0\r\nloading:1\r\n" FIT, REDIS_ROLE_LONE,
+                                    always, &err));
     assert_int_equal(err.status, STATUS_UNAVAILABLE);
 }
 
