@@ -4,11 +4,7 @@
 #include <string.h>
 
 #include "base/check.h"
-#include "base/macros.h"
-
-enum {
-    LONGEST_NAME = 63
-};
+#include "base/spelling.h"
 
 bool field_name_matches(const char *snake_case, const char *name, size_t size)
 {
@@ -32,40 +28,15 @@ const ProtobufCFieldDescriptor *field_find(const ProtobufCMessageDescriptor *typ
     return NULL;
 }
 
-/* Levenshtein's distance, blind to the case of `typed`. */
-static size_t edit_distance(const char *known, const char *typed, size_t typed_size)
-{
-    size_t row[LONGEST_NAME + 1];
-    for (size_t j = 0; j <= typed_size; j++)
-        row[j] = j;
-    for (; *known; known++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= typed_size; j++) {
-            size_t replaced = diagonal + (*known != tolower((unsigned char)typed[j - 1]));
-            diagonal = row[j];
-            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[typed_size];
-}
-
 const ProtobufCFieldDescriptor *field_nearest(const ProtobufCMessageDescriptor *type,
                                               const char *name)
 {
-    size_t size = strnlen(name, LONGEST_NAME);
-    size_t best = MAX(2, size / 3) + 1;
-    const ProtobufCFieldDescriptor *nearest = NULL, *longer = NULL;
-    for (unsigned i = 0; i < type->n_fields; i++) {
-        const ProtobufCFieldDescriptor *field = &type->fields[i];
-        size_t distance = edit_distance(field->name, name, size);
-        if (distance < best) {
-            best = distance;
-            nearest = field;
-        }
-        if (!longer && size > 3 && strstr(field->name, name))
-            longer = field;
-    }
-    return nearest ? nearest : longer;
+    struct spelling spelling = {.typed = name};
+    const ProtobufCFieldDescriptor *nearest = NULL;
+    for (unsigned i = 0; i < type->n_fields; i++)
+        if (spelling_offer(&spelling, type->fields[i].name))
+            nearest = &type->fields[i];
+    return nearest;
 }
 
 bool field_is_repeated(const ProtobufCFieldDescriptor *field)
