@@ -12,6 +12,7 @@ struct api {
     struct queue *queue;
     const struct embedded_redis *embedded; /* NULL with an external Redis */
     struct pool *pools;                    /* of pulling clients, by subscription */
+    int scrapes;                           /* under way */
     bool is_closing;
 
     const struct egress *egress;

@@ -7,6 +7,7 @@
 #include "model/names.h"
 #include "model/times.h"
 #include "model/wire.h"
+#include "push/outcome.h"
 
 /* These many attempts that all end alike have one cause. */
 #define PLAIN_STREAK 3
@@ -102,27 +103,34 @@ static const char *advice_for_status(int status)
            "delivery.on_status.";
 }
 
+static bool ended_as(const Attempt *attempt, enum outcome_kind kind)
+{
+    return strcmp(attempt->error_kind, outcome_kind_name(kind)) == 0;
+}
+
 static void advise_on_failures(struct buffer *out, const Subscription *settings,
                                const Attempt *last)
 {
     if (last->status)
         buffer_printf(out, "Every recent attempt got HTTP %d. %s", last->status,
                       advice_for_status(last->status));
-    else if (strstr(last->error, "egress."))
+    else if (ended_as(last, OUTCOME_FORBIDDEN) || ended_as(last, OUTCOME_PROXY_FAILED))
         buffer_printf(out, "No recent attempt left the gateway (%s). Check the `egress` settings.",
                       last->error);
-    else if (strstr(last->error, "cannot be sent"))
+    else if (ended_as(last, OUTCOME_UNSENDABLE))
         buffer_add_text(out, "Recent messages hold requests that are unsafe to replay: check what "
                              "publishes them.");
-    else if (strstr(last->error, "timed out"))
+    else if (ended_as(last, OUTCOME_TIMED_OUT))
         buffer_printf(out,
                       "Every recent attempt timed out. If the endpoint needs more than %d s, raise "
                       "ack_deadline_seconds.",
                       settings->ack_deadline_seconds);
-    else if (strstr(last->error, "certificate"))
+    else if (ended_as(last, OUTCOME_BAD_CERTIFICATE))
         buffer_add_text(out, "The endpoint's certificate is not trusted. Renew it, or add its "
                              "authority to egress.ca_file.");
-    else if (strstr(last->error, "reset") && settings->delivery &&
+    else if (ended_as(last, OUTCOME_NO_HTTP2))
+        buffer_add_text(out, "The endpoint does not speak HTTP/2: unset delivery.http_version.");
+    else if (ended_as(last, OUTCOME_RESET) && settings->delivery &&
              settings->delivery->n_credentials > 0)
         buffer_add_text(out, "The endpoint closes every connection without a reply. If it is sent "
                              "a client certificate, check that it trusts that one.");
@@ -190,6 +198,8 @@ SubscriptionStatus *diagnose(const struct catalog *catalog, const struct resourc
     status->acked = backlog->acked;
     status->dead_lettered = backlog->dead_lettered;
     status->expired = backlog->expired;
+    if (pushes && report && report->latency > 0)
+        status->latency = duration_new(report->latency, arena);
     status->failed = backlog->failed;
     status->recent_failures = ARENA_ARRAY(arena, Attempt *, backlog->failure_count);
     status->n_recent_failures = backlog->failure_count;

@@ -56,6 +56,7 @@ struct exchange {
     struct arena arena;    /* holds the head; the transport clears it */
     const char *address;   /* the client's */
     const char *principal; /* its name, or NULL with no authentication */
+    const char *party;     /* whose share of memory it takes; set by the router */
     const char *verb, *target;
     const char *headers[HEADER_COUNT]; /* NULL where absent */
     struct header_line *lines;         /* all of them, last first, off the API's own paths */

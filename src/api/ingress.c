@@ -7,6 +7,7 @@
 #include "api/handlers.h"
 #include "api/origin.h"
 #include "api/rest.h"
+#include "api/tally.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/message.h"
@@ -227,6 +228,7 @@ void ingress_open(struct served_pool *pool, const struct ingress_route *route,
     const struct method *method = admit(pool->api, route, exchange, &err);
     if (!method) {
         access_audit_stranger(exchange, route->path, &err); /* the rest of the URL may be secret */
+        tally_refusal(pool->api, err.status);
         /* Many senders give their password only when asked for it. */
         if (err.status == STATUS_UNAUTHENTICATED && route->login_count > 0)
             rest_challenge(exchange, &err, "Basic realm=\"penstock\"");

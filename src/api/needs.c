@@ -53,6 +53,11 @@ void needs_on_project(struct call *call, struct needs *needs)
     add(needs, call->method->permission, project_of(needs_subject(call), call));
 }
 
+void needs_on_every_project(struct call *call, struct needs *needs)
+{
+    add(needs, call->method->permission, "projects/" EVERY_PROJECT);
+}
+
 void needs_nothing(UNUSED struct call *call, UNUSED struct needs *needs)
 {
 }

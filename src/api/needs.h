@@ -23,6 +23,9 @@ const char *needs_subject(const struct call *call);
 /* The method's permission on the request's subject, or on the project of that. */
 needs_fn needs_on_subject, needs_on_project;
 
+/* The same, through a grant on all projects. */
+needs_fn needs_on_every_project;
+
 /* Any principal may call. */
 needs_fn needs_nothing;
 

@@ -8,6 +8,7 @@
 #include "model/times.h"
 #include "model/validate.h"
 #include "queue/batching.h"
+#include "queue/metering.h"
 #include "queue/settle.h"
 
 /* Many gRPC clients refuse a reply past 4 MiB, unless told otherwise. */
@@ -80,6 +81,15 @@ static void deliver(struct subscriber *subscriber, const Subscription *subscript
     arena_clear(&arena);
 }
 
+static void count_sent(struct meter *meter, const struct message *messages, size_t count)
+{
+    micros now = clock_wall();
+    meter_count(meter, METRIC_SENT, NO_LABELS, (int64_t)count);
+    for (size_t i = 0; i < count; i++)
+        if (messages[i].failures == 0)
+            meter_observe(meter, METRIC_DELIVERY_LATENCY, now - (micros)messages[i].id);
+}
+
 static void on_leased(void *arg, const struct lease *lease, const struct error *err)
 {
     struct pool *pool = arg;
@@ -99,6 +109,8 @@ static void on_leased(void *arg, const struct lease *lease, const struct error *
     size_t count = subscriber && resource ? count_that_fits(lease) : 0;
     if (count < lease->count)
         give_back(pool, lease->messages + count, lease->count - count);
+    if (count > 0)
+        count_sent(metering_of(pool->api->queue, resource), lease->messages, count);
     if (subscriber && resource)
         deliver(subscriber, resource->record->subscription, lease, count);
 }

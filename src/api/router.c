@@ -6,7 +6,9 @@
 #include "api/ingress.h"
 #include "api/origin.h"
 #include "api/rest.h"
+#include "api/scrape.h"
 #include "api/site.h"
+#include "api/tally.h"
 #include "base/memory.h"
 #include "push/credentials.h"
 
@@ -84,19 +86,50 @@ static void send_keys(struct exchange *exchange, const struct oidc *oidc,
     exchange->transport->respond(exchange, 200, headers, &body);
 }
 
+static void refuse(const struct router *router, struct exchange *exchange, const struct error *err)
+{
+    tally_refusal(router->options.api, err->status);
+    (grpc_claims(exchange) ? grpc_refuse : rest_refuse)(exchange, err);
+}
+
+/* All who use an ingress route are one party, since any number of them may be one stranger. */
+static bool admit(struct router *router, const struct ingress_route *route,
+                  struct exchange *exchange, struct error *err)
+{
+    if (!route && !access_identify(router->options.api, exchange, err))
+        return false;
+    if (route)
+        exchange->party = arena_text(&exchange->arena, route->path);
+    else
+        exchange->party = exchange->principal ? exchange->principal : "";
+    return check_open(router, err) &&
+           shares_admit(&router->pool.shares, exchange->party, exchange->head_size, err);
+}
+
+static void open_call(struct router *router, struct exchange *exchange)
+{
+    const struct ingress_route *route =
+        ingress_routes_find(router->options.api->ingress, exchange->target);
+    struct error err;
+    if (!admit(router, route, exchange, &err))
+        refuse(router, exchange, &err);
+    else if (route)
+        ingress_open(&router->pool, route, exchange);
+    else if (grpc_claims(exchange))
+        grpc_open(&router->pool, router->options.methods, exchange);
+    else if (exchange_gets(exchange, "/metrics"))
+        scrape_open(&router->pool, exchange);
+    else
+        rest_open(&router->pool, router->options.methods, exchange);
+}
+
 void router_open(struct router *router, struct exchange *exchange)
 {
-    bool grpc = grpc_claims(exchange);
-    void (*refuse)(struct exchange *, const struct error *) = grpc ? grpc_refuse : rest_refuse;
+    const struct api *api = router->options.api;
     struct error err;
-    if (!check_head(router, exchange, &err)) {
-        refuse(exchange, &err);
-        return;
-    }
-
-    struct api *api = router->options.api;
-    const struct ingress_route *route = ingress_routes_find(api->ingress, exchange->target);
-    if (exchange_gets(exchange, "/healthz"))
+    if (!check_head(router, exchange, &err))
+        refuse(router, exchange, &err);
+    else if (exchange_gets(exchange, "/healthz"))
         send_text(exchange, 200, "ok");
     else if (exchange_gets(exchange, "/readyz") ||
              (api->is_emulator && exchange_gets(exchange, "/")))
@@ -107,15 +140,8 @@ void router_open(struct router *router, struct exchange *exchange)
         send_keys(exchange, &api->credentials->oidc, oidc_write_certificates);
     else if (is_for_console(api, exchange))
         site_serve(exchange);
-    else if ((!route && !access_identify(api, exchange, &err)) || !check_open(router, &err) ||
-             !served_pool_admit(&router->pool, exchange->head_size, &err))
-        refuse(exchange, &err);
-    else if (route)
-        ingress_open(&router->pool, route, exchange);
-    else if (grpc)
-        grpc_open(&router->pool, router->options.methods, exchange);
     else
-        rest_open(&router->pool, router->options.methods, exchange);
+        open_call(router, exchange);
 }
 
 void router_drain(struct router *router)

@@ -4,6 +4,7 @@
 
 #include "api/access.h"
 #include "api/api.h"
+#include "api/tally.h"
 #include "base/check.h"
 #include "base/timer.h"
 
@@ -21,6 +22,8 @@ void served_open(struct served *served, const struct codec *codec, struct served
     served->codec = codec;
     served->exchange = exchange;
     served->pool = pool;
+    served->share = shares_join(&pool->shares, exchange->party);
+    served->told = STATUS_CANCELLED;
     exchange->served = served;
     access_open(&served->call, exchange);
     DL_APPEND(pool->calls, served);
@@ -36,14 +39,21 @@ static void leave_exchange(struct served *served)
     served->deadline_timer = served->review = NULL;
 }
 
+static void leave_pool(struct served *served)
+{
+    struct served_pool *pool = served->pool;
+    shares_charge(&pool->shares, served->share, served->charge, 0);
+    shares_leave(&pool->shares, served->share);
+    DL_DELETE(pool->calls, served);
+    served->pool = NULL;
+}
+
 static void free_if_unused(struct served *served)
 {
     if (served->exchange || served->handled || served->receiving)
         return;
-    if (served->pool) {
-        served->pool->buffered -= served->charge;
-        DL_DELETE(served->pool->calls, served);
-    }
+    if (served->pool)
+        leave_pool(served);
     arena_clear(&served->call.arena);
     served->codec->release(served);
 }
@@ -62,24 +72,21 @@ void served_set_timeout(struct served *served, micros timeout)
 
 void served_charge(struct served *served, size_t buffered)
 {
-    served->pool->buffered -= served->charge;
-    served->charge =
+    size_t charge =
         sizeof *served + served->exchange->head_size + served->call.arena.allocated + buffered;
-    served->pool->buffered += served->charge;
+    shares_charge(&served->pool->shares, served->share, served->charge, charge);
+    served->charge = charge;
 }
 
-bool served_pool_admit(const struct served_pool *pool, size_t size, struct error *err)
+static bool check_room(const struct served *served, size_t size, struct error *err)
 {
-    return pool->buffered + size <= SERVED_MAX_BUFFERED ||
-           error_set(err, STATUS_UNAVAILABLE,
-                     "The server holds too many unfinished requests (limit: %zu bytes). Try again.",
-                     SERVED_MAX_BUFFERED);
+    return shares_admit(&served->pool->shares, served->exchange->party, size, err);
 }
 
 void served_receive(struct served *served, const char *data, size_t size)
 {
     struct error err;
-    if (!served_pool_admit(served->pool, size, &err)) {
+    if (!check_room(served, size, &err)) {
         served_break(served, &err);
         return;
     }
@@ -151,7 +158,7 @@ void served_start(struct served *served)
     /* Inflated and decoded, it may be far larger than the bytes that were let in. */
     struct error err;
     served_charge(served, 0);
-    if (!served_pool_admit(served->pool, 0, &err)) {
+    if (!check_room(served, 0, &err)) {
         served_break(served, &err);
         return;
     }
@@ -164,9 +171,11 @@ void served_end(struct served *served, const void *reply, const struct error *er
     CHECK(served->handled);
     access_audit(&served->call, err);
     if (served->exchange) {
+        served->told = err ? err->status : STATUS_OK;
         served->codec->answer(served, reply, err);
         leave_exchange(served);
     }
+    tally_call(&served->call, served->told, !err);
     served->handled = false;
     free_if_unused(served);
 }
@@ -174,6 +183,8 @@ void served_end(struct served *served, const void *reply, const struct error *er
 void served_cancel(struct served *served)
 {
     leave_exchange(served);
+    if (!served->handled)
+        tally_call(&served->call, served->told, false);
     served->call.cancelled = true;
     const struct call_watcher *watcher = served->call.watcher;
     if (watcher && watcher->cancelled)
@@ -184,15 +195,15 @@ void served_cancel(struct served *served)
 
 void served_break(struct served *served, const struct error *err)
 {
+    served->told = err->status;
     served->codec->answer(served, NULL, err);
     served_cancel(served);
 }
 
 void served_pool_close(struct served_pool *pool)
 {
-    struct served *served;
-    DL_FOREACH(pool->calls, served) {
-        CHECK(!served->exchange);
-        served->pool = NULL;
+    while (pool->calls) {
+        CHECK(!pool->calls->exchange);
+        leave_pool(pool->calls);
     }
 }

@@ -7,9 +7,7 @@
 
 #include "api/call.h"
 #include "api/exchange.h"
-
-/* What one worker's calls may hold of their requests, read or decoded. */
-#define SERVED_MAX_BUFFERED (64 * MIB)
+#include "api/shares.h"
 
 struct served;
 
@@ -18,7 +16,7 @@ struct served_pool {
     struct event_base *base;
     struct api *api;
     struct served *calls;
-    size_t buffered;
+    struct shares shares; /* of what they hold of their requests, read or decoded */
 };
 
 /* Except for release(), these run only while the call has its exchange. */
@@ -40,9 +38,11 @@ struct served {
     struct served *prev, *next;
     struct timer *deadline_timer;
     struct timer *review; /* of a stream's access */
-    size_t charge;        /* its share of pool->buffered */
-    bool handled;         /* the handler holds it */
-    bool receiving;       /* inside codec->receive(), which may go on using it */
+    struct share *share;
+    size_t charge;    /* what it adds to that */
+    enum status told; /* its client, once `exchange` is NULL */
+    bool handled;     /* the handler holds it */
+    bool receiving;   /* inside codec->receive(), which may go on using it */
 };
 
 /* Sets up a zeroed `served`. */
@@ -68,9 +68,6 @@ void served_cancel(struct served *served);
 
 /* The same, after answering with `err`. */
 void served_break(struct served *served, const struct error *err);
-
-/* Whether the pool has room for `size` more bytes. */
-bool served_pool_admit(const struct served_pool *pool, size_t size, struct error *err);
 
 /* Lets go of the calls that handlers still hold. */
 void served_pool_close(struct served_pool *pool);

@@ -15,6 +15,7 @@
 #include "config/config.h"
 #include "http/listener.h"
 #include "redis/embedded.h"
+#include "telemetry/meters.h"
 
 #define PUSH_BYTES (256 * MIB)
 #define LEAST_PUSH_BYTES_PER_WORKER (64 * MIB)
@@ -39,6 +40,7 @@ struct gateway {
     struct embedded_redis *embedded;
     struct redis_target *redis;
     struct trust *trust;
+    struct meters *meters;
     struct listener *listener;
 
     struct worker **workers;
@@ -296,10 +298,12 @@ static void start_workers(struct gateway *gateway)
     int count = gateway->worker_count = gateway->config->workers;
     gateway->workers = memory_zeroed((size_t)count, sizeof *gateway->workers);
     gateway->worker_is_ready = memory_zeroed((size_t)count, sizeof(bool));
+    gateway->meters = meters_new(count);
     struct worker_options options = {
         .seat = {.gateway = random_id(), .workers = count},
         .redis = gateway->redis,
         .embedded = gateway->embedded,
+        .meters = gateway->meters,
         .trust = gateway->trust,
         .egress = gateway->config->egress,
         .budget = budget_per_worker(count),
@@ -318,6 +322,7 @@ static void close_gateway(struct gateway *gateway)
     mailbox_free(gateway->mailbox);
     free(gateway->workers);
     free(gateway->worker_is_ready);
+    meters_free(gateway->meters);
     trust_free(gateway->trust);
     redis_target_free(gateway->redis);
     embedded_redis_stop(gateway->embedded);

@@ -12,6 +12,7 @@
 #include "queue/fleet.h"
 #include "queue/janitor.h"
 #include "queue/jobs.h"
+#include "queue/metering.h"
 
 #define DRAIN_POLL (5 * MILLISECOND)
 
@@ -216,6 +217,7 @@ static void *run(void *arg)
     worker->queue =
         queue_new(worker->base, options->redis, options->seat,
                   &(struct queue_observer){on_changed_state, on_stirred, on_expired, worker});
+    worker->queue->metering = metering_new(worker->queue, options->meters, options->seat.worker);
     worker->dispatcher =
         dispatcher_new(worker->queue, options->trust, options->egress, options->budget);
     worker->api = (struct api){
@@ -233,6 +235,7 @@ static void *run(void *arg)
     server_free(worker->server);
     pool_free_all(&worker->api);
     dispatcher_free(worker->dispatcher);
+    metering_free(worker->queue->metering);
     queue_free(worker->queue);
     timer_free(worker->drain_poll);
     return NULL;

@@ -1,5 +1,6 @@
 /* worker.h - a thread with its own event loop, Redis connections, HTTP server and pushers.
- * Workers share nothing that changes. These functions are for the main thread. */
+ * Workers share nothing that changes, but for a look at each other's meters. These functions are
+ * for the main thread. */
 #pragma once
 
 #include "base/mailbox.h"
@@ -31,6 +32,7 @@ struct worker_options {
     struct seat seat;
     const struct redis_target *redis;
     const struct embedded_redis *embedded;
+    struct meters *meters;
     struct trust *trust;
     const struct egress *egress;
     struct dispatcher_budget budget;

@@ -2,6 +2,7 @@
 
 #include "base/timer.h"
 #include "model/validate.h"
+#include "queue/metering.h"
 
 /* After these many POSTs, other subscriptions get their turn. */
 #define TURN 64
@@ -36,6 +37,32 @@ static void take_back(struct pusher *pusher, const struct resource *resource, st
     pusher->rest_until = now + WAIT_AFTER_NOT_SENT;
 }
 
+/* As in Pub/Sub's push_request_count. */
+static const char *response_class(const struct outcome *outcome, enum verdict verdict)
+{
+    if (verdict == VERDICT_ACK)
+        return "ack";
+    if (outcome->kind == OUTCOME_TIMED_OUT)
+        return "deadline_exceeded";
+    if (outcome->status / 100 == 4)
+        return "remote_server_4xx";
+    if (outcome->status / 100 == 5)
+        return "remote_server_5xx";
+    return outcome->status || outcome->kind == OUTCOME_MALFORMED ? "invalid" : "unreachable";
+}
+
+static void count_post(struct meter *meter, const struct parcel *parcel,
+                       const struct outcome *outcome, enum verdict verdict, micros now)
+{
+    struct metric_labels response = {response_class(outcome, verdict),
+                                     outcome_kind_name(outcome->kind), outcome->status};
+    meter_count(meter, METRIC_SENT, NO_LABELS, 1);
+    meter_count(meter, METRIC_PUSH_REQUESTS, response, 1);
+    meter_observe(meter, METRIC_PUSH_LATENCY, now - parcel->sent_at);
+    if (verdict == VERDICT_ACK)
+        meter_observe(meter, METRIC_DELIVERY_LATENCY, clock_wall() - (micros)parcel->message_id);
+}
+
 static void conclude(struct pusher *pusher, struct parcel *parcel, const struct outcome *outcome)
 {
     static const enum settle_action actions[] = {[VERDICT_ACK] = SETTLE_ACK,
@@ -54,6 +81,7 @@ static void conclude(struct pusher *pusher, struct parcel *parcel, const struct 
     window_finish(&parcel->endpoint->window, parcel->ticket, health, outcome->retry_after, now);
     pusher->answered_at = outcome->kind == OUTCOME_REPLIED ? now : 0;
     reporter_note_attempt(&pusher->reporter, settings, parcel, outcome, verdict, now);
+    count_post(metering_of(pusher->commons->queue, resource), parcel, outcome, verdict, now);
     if (outcome->status == 401 && pusher->signer && parcel->endpoint == pusher->endpoint)
         signer_note_rejection(pusher->signer, parcel->sent_at, now);
 

@@ -153,6 +153,43 @@ test('unfinished bodies share a budget, which comes back when their clients go',
   await until(async () => (await gateway.api.request('POST', PUBLISH, body)).status === 200);
 });
 
+test('senders that fill that budget through an ingress route leave others their share', async (t) => {
+  const ingress = [{ path: '/hooks', topic: 'orders', open: true }];
+  const gateway = await startGateway(t, { ...config, ingress });
+  const clients = [];
+  for (let i = 0; i < 8; i++) {
+    clients.push(await connect(t, gateway));
+    await clients[i].send(request('POST', '/hooks', ' '.repeat(9 * MIB)).subarray(0, -1));
+  }
+  await until(() => clients.some((client) => /UNAVAILABLE/.test(client.text)));
+
+  const reply = await gateway.api.request('POST', PUBLISH, MESSAGES.padEnd(15 * MIB));
+
+  assert.equal(reply.status, 200);
+  for (const client of clients) client.close();
+});
+
+test('any page may link to the console, whose files come with a strict policy', async (t) => {
+  const gateway = await startGateway(t, config);
+  const { api } = gateway;
+  for (const path of ['/', '/console']) {
+    const { status, headers } = await api.request('GET', path);
+    assert.deepEqual([status, headers.location], [302, 'console/']);
+  }
+  const { headers } = await api.request('GET', '/console/?from=chat');
+  assert.match(headers['content-security-policy'], /^default-src 'none';.*frame-ancestors 'none'/);
+  assert.equal(headers['x-content-type-options'], 'nosniff');
+  assert.equal((await api.request('GET', '/console/absent.js')).status, 404);
+
+  const statusWith = async (extra) => {
+    const client = await connect(t, gateway);
+    await client.send(head('HEAD', '/console/', extra));
+    return until(() => client.statuses()[0]);
+  };
+  assert.equal(await statusWith({ 'sec-fetch-site': 'cross-site' }), 200);
+  assert.equal(await statusWith({ host: 'rebound.example' }), 403);
+});
+
 test('a stalled request is cut, and an idle connection is not', async (t) => {
   const gateway = await startGateway(t, config);
   const [idle, silent, inHead, inBody] = await Promise.all(

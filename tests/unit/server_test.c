@@ -11,6 +11,7 @@
 #include "api/api.h"
 #include "base/buffer.h"
 #include "model/requests.pb-c.h"
+#include "queue/metering.h"
 #include "support/unit.h"
 
 #define HEAD(verb, id) verb " /v1/things/" id " HTTP/1.1\r\nHost: localhost\r\n"
@@ -24,6 +25,9 @@ static const char grpc_stream[] = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 
 static struct fixture {
     struct event_base *base;
+    struct meter meter;
+    struct metering metering;
+    struct queue queue;
     struct api api;
     struct server *server;
     int client;
@@ -78,6 +82,9 @@ static void connect_client(void)
 static int set_up(UNUSED void **state)
 {
     test = (struct fixture){.base = event_base_new()};
+    test.metering.gateway = &test.meter;
+    test.queue.metering = &test.metering;
+    test.api.queue = &test.queue;
     test.server =
         server_new(test.base, &(struct router_options){.methods = methods, .api = &test.api});
     connect_client();
@@ -88,6 +95,7 @@ static int tear_down(UNUSED void **state)
 {
     close(test.client);
     server_free(test.server);
+    meter_clear(&test.meter);
     event_base_free(test.base);
     buffer_clear(&test.received);
     return 0;
