@@ -4,8 +4,16 @@ import { execFile } from 'node:child_process';
 import { copyFileSync, mkdirSync, rmSync } from 'node:fs';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
-import { numbered, shop, startGateway, startRedis, temporaryFolder } from './support/index.js';
+import {
+  numbered,
+  shop,
+  startGateway,
+  startRedis,
+  temporaryFolder,
+  until,
+} from './support/index.js';
 import { drain, subscribe } from './support/queues.js';
+import { startCluster } from './support/replication.js';
 
 const run = (program, ...args) => promisify(execFile)(program, args.map(String));
 
@@ -27,8 +35,7 @@ async function goOn(api) {
   await api.delete('subscriptions/audit');
 }
 
-async function restore(node, dump) {
-  await node.stop();
+async function startFrom(node, dump) {
   rmSync(`${node.settings.dir}/appendonlydir`, { recursive: true });
   copyFileSync(dump, `${node.settings.dir}/appendonly.aof`);
   await node.start();
@@ -72,6 +79,30 @@ test('external: a dump taken online', async (t) => {
   await goOn(gateway.api);
 
   await gateway.stop();
-  await restore(redis, dump);
+  await redis.stop();
+  await startFrom(redis, dump);
   await assertRestored((await gateway.start()).api);
+});
+
+test('Cluster: a dump of each primary, taken while the gateways are stopped', async (t) => {
+  const cluster = await startCluster(t, { shards: 2, downAfter: 15_000 });
+  const [primaries, replicas] = [cluster.nodes.slice(0, 2), cluster.nodes.slice(2)];
+  const gateway = await startGateway(t, { ...shop(), redis: cluster.config });
+  const folder = temporaryFolder(t);
+  const dumpOf = ({ port }) => `${folder}/${port}.rdb`;
+  await fill(gateway.api);
+  await gateway.stop();
+  for (const node of primaries) await run('redis-cli', '-u', node.url, '--rdb', dumpOf(node));
+  await goOn((await gateway.start()).api);
+
+  await gateway.stop();
+  for (const node of [...replicas, ...primaries]) await node.stop();
+  for (const node of primaries) await startFrom(node, dumpOf(node));
+  for (const node of replicas) await node.start();
+  await cluster.settled();
+  await assertRestored((await gateway.start()).api);
+
+  // The replicas have gone back too.
+  for (const node of primaries) await cluster.failOver(node);
+  await until(async () => (await gateway.api.status('billing').catch(() => ({}))).backlog === 101);
 });

@@ -3,7 +3,6 @@ import assert from 'node:assert/strict';
 import { readdirSync, statSync, truncateSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { canMount } from '../faults/disk.js';
-import { TOPOLOGIES } from '../faults/topologies.js';
 import { runTrial, Trial } from '../faults/trial.js';
 import { until } from './support/index.js';
 
@@ -23,7 +22,7 @@ describe(
     }
 
     test('catches a confirmed message that is cut out of the append-only file', async (t) => {
-      const trial = await new Trial().start(t, TOPOLOGIES.single, { seed: 1, gateways: 1 });
+      const trial = await new Trial().start(t, { topology: 'single', seed: 1, gateways: 1 });
       const { ledger, traffic, redis } = trial;
       const [node] = redis.nodes;
       async function publish() {

@@ -11,10 +11,13 @@ const options = readOptions({
   messages: 1_000_000,
   rate: 3000,
   gateways: 3,
+  replicas: 1,
   only: undefined,
 });
 if (!Object.hasOwn(TOPOLOGIES, options.topology))
   refuse(`--topology takes one of ${Object.keys(TOPOLOGIES).join(', ')}`);
+
+if (options.topology === 'single' && options.replicas !== 1) refuse('a single Redis has no replicas');
 
 await withScope(async (scope) => {
   const { figures, violations, trial } = await runTrial(scope, {

@@ -7,7 +7,6 @@ import { readOptions, report, say } from './command.js';
 import { ENDPOINT_FAULTS, tracksFor } from './faults.js';
 import { startGrpc } from './grpc.js';
 import { tcpSockets } from './network.js';
-import { TOPOLOGIES } from './topologies.js';
 import { SUBSCRIPTIONS } from './traffic.js';
 import { Trial } from './trial.js';
 
@@ -76,7 +75,7 @@ async function watch(trial, gateway, minutes) {
 const { minutes, rate, seed } = readOptions({ minutes: 20, rate: 500, seed: 2 });
 
 await withScope(async (scope) => {
-  const trial = await new Trial().start(scope, TOPOLOGIES.single, { seed, gateways: 1 });
+  const trial = await new Trial().start(scope, { topology: 'single', seed, gateways: 1 });
   const { traffic } = trial;
   const [gateway] = traffic.gateways;
   const grpc = await startGrpc(scope, gateway);

@@ -19,7 +19,11 @@ async function prepare(scope, network, node) {
 }
 
 /** One server, in the shape of a group. */
-export function alone(node) {
+async function single(scope, network) {
+  const node = await startRedis(scope);
+  await node.kill();
+  await prepare(scope, network, node);
+  await node.start();
   return {
     nodes: [node],
     config: { url: node.url },
@@ -28,19 +32,16 @@ export function alone(node) {
   };
 }
 
+/** `replicas` is for each primary. */
+function replicated(startGroup) {
+  return (scope, network, { replicas = 1, shards }) =>
+    startGroup(scope, { replicas, shards, prepare: (node) => prepare(scope, network, node) });
+}
+
 export const TOPOLOGIES = {
-  async single(scope, network) {
-    const node = await startRedis(scope);
-    await node.kill();
-    await prepare(scope, network, node);
-    return alone(await node.start());
-  },
-
-  sentinel: (scope, network) =>
-    startSentinelGroup(scope, { replicas: 1, prepare: (node) => prepare(scope, network, node) }),
-
-  cluster: (scope, network) =>
-    startCluster(scope, { prepare: (node) => prepare(scope, network, node) }),
+  single,
+  sentinel: replicated(startSentinelGroup),
+  cluster: replicated(startCluster),
 };
 
 const DESCRIBE_KEYS = `

@@ -20,10 +20,10 @@ export class Trial {
   struck = {};
   #consumers;
 
-  /** Sets it up with `startRedis`, which gives a group, and starts the consumers. */
-  async start(scope, startRedis, { seed, gateways = 2 }) {
+  /** Starts all but the publishers. `layout` is the topology's own options. */
+  async start(scope, { topology, seed, gateways = 2, ...layout }) {
     this.seed = seed;
-    this.redis = await startRedis(scope, this.network);
+    this.redis = await TOPOLOGIES[topology](scope, this.network, layout);
     const traffic = (this.traffic = new Traffic(this.ledger, seed));
     const key = { id: 'trial', key: randomBytes(32).toString('base64') };
     this.config = {
@@ -109,9 +109,9 @@ export class Trial {
   }
 }
 
-export async function runTrial(scope, { topology, only, ...plan }) {
-  const tracks = tracksFor(topology, only);
-  const trial = await new Trial().start(scope, TOPOLOGIES[topology], plan);
+export async function runTrial(scope, plan) {
+  const tracks = tracksFor(plan.topology, plan.only);
+  const trial = await new Trial().start(scope, plan);
   await trial.run(tracks, plan);
   return { ...(await trial.judge()), trial };
 }
