@@ -15,8 +15,10 @@
 #define CAREFUL_STEP (1.0 / 512)
 #define STEP_PER_FAILURE_SHARE 0.25
 
-/* POSTs a second: about the most that a worker can make, and a good part of that. */
+/* POSTs a second: about the most that a worker can make, in each version of HTTP, and a good part
+ * of that. */
 #define FULL_RATE 25000.0
+#define FULL_RATE_MULTIPLEXED 125000.0
 #define BUSY_RATE 5000.0
 #define QUICKEST_DOUBLES_IN MINUTE
 
@@ -50,6 +52,11 @@ void search_set_cap(struct search *search, int cap)
         begin_round(search, cap);
 }
 
+void search_set_multiplexed(struct search *search, bool is_multiplexed)
+{
+    search->is_multiplexed = is_multiplexed;
+}
+
 int search_size(const struct search *search)
 {
     return (int)(search->size + 0.5);
@@ -76,7 +83,8 @@ static void note_quickest(struct search *search, micros now)
 static double largest_useful(const struct search *search)
 {
     double latency = round_latency(&search->current);
-    return fmax(FULL_RATE * search->quickest, BUSY_RATE * latency) / SECOND;
+    double full_rate = search->is_multiplexed ? FULL_RATE_MULTIPLEXED : FULL_RATE;
+    return fmax(full_rate * search->quickest, BUSY_RATE * latency) / SECOND;
 }
 
 static void grow(struct search *search)

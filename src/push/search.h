@@ -21,6 +21,7 @@ struct search {
     uint32_t round;
     int peak; /* the most slots in use during this round */
     int cap;
+    bool is_multiplexed;
     int dips;
     bool crowded; /* in this round */
     bool top_crowded;
@@ -30,6 +31,7 @@ struct search {
 
 void search_init(struct search *search, int cap);
 void search_set_cap(struct search *search, int cap);
+void search_set_multiplexed(struct search *search, bool is_multiplexed);
 int search_size(const struct search *search);
 
 /* `occupied` slots are in use, this POST's included. */

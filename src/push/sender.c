@@ -296,6 +296,11 @@ bool channel_has_room(const struct channel *channel)
     return channel->open || room_in_budget(channel) > 0;
 }
 
+bool channel_is_multiplexed(const struct channel *channel)
+{
+    return channel->destination.posts_per_line > 1;
+}
+
 void channel_wait_for_room(struct channel *channel, channel_room_fn *room, void *arg)
 {
     channel->room = room;

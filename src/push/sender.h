@@ -45,6 +45,9 @@ int channel_room(const struct channel *channel);
 
 bool channel_has_room(const struct channel *channel);
 
+/* Whether POSTs share connections, as far as is known. */
+bool channel_is_multiplexed(const struct channel *channel);
+
 /* Calls `room` once, never inside a channel_ call, when the channel has room. It replaces any
  * earlier wait. Other channels' idle connections are closed to make the room. */
 void channel_wait_for_room(struct channel *channel, channel_room_fn *room, void *arg);

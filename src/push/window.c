@@ -25,6 +25,11 @@ void window_set_cap(struct window *window, int cap)
     search_set_cap(&window->search, cap);
 }
 
+void window_set_multiplexed(struct window *window, bool is_multiplexed)
+{
+    search_set_multiplexed(&window->search, is_multiplexed);
+}
+
 static int occupied(const struct window *window)
 {
     return window->in_flight - window->written_off + window->hold.slots;

@@ -73,6 +73,9 @@ struct window {
 void window_init(struct window *window, int cap);
 void window_set_cap(struct window *window, int cap);
 
+/* Whether POSTs share connections, and so cost little enough for a larger window to be of use. */
+void window_set_multiplexed(struct window *window, bool is_multiplexed);
+
 /* Takes no slot, so the caller may still decide not to send. */
 bool window_admits(struct window *window, struct window_message message, micros now);
 

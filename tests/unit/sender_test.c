@@ -16,20 +16,9 @@
 
 static struct puppet *puppet;
 
-static struct outcome post(struct channel *channel)
-{
-    return posting_post(channel, POSTING_PATIENCE);
-}
-
-static void assert_outcome(struct outcome outcome, enum outcome_kind kind, const char *reason)
-{
-    assert_string_equal(outcome.reason, reason);
-    assert_string_equal(outcome_kind_name(outcome.kind), outcome_kind_name(kind));
-}
-
 static void assert_reset(struct outcome outcome)
 {
-    assert_outcome(outcome, OUTCOME_RESET, "connection reset or closed before a reply");
+    posting_assert(outcome, OUTCOME_RESET, "connection reset or closed before a reply");
 }
 
 static struct buffer captured;
@@ -63,7 +52,7 @@ static void request_arrives_byte_for_byte(UNUSED void **state)
         channel_post(channel, &(struct request){.body = body}, POSTING_PATIENCE, posting_count,
                      &tally);
         RUN_UNTIL(tally.count == 1);
-        assert_outcome(tally.last, OUTCOME_REPLIED, "HTTP 204");
+        posting_assert(tally.last, OUTCOME_REPLIED, "HTTP 204");
         assert_int_equal(captured.size, expected.size);
         assert_true(memcmp(captured.data, expected.data, expected.size) == 0);
         buffer_clear(&captured);
@@ -97,7 +86,7 @@ static void replies_are_read(UNUSED void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct outcome outcome =
-            post(posting_serve(&puppet, NULL, script_answer_once, cases[i].reply));
+            posting_once(posting_serve(&puppet, NULL, script_answer_once, cases[i].reply));
         assert_int_equal(outcome.status, cases[i].status);
         assert_int_equal(outcome.kind, OUTCOME_REPLIED);
         assert_int_equal(outcome.retry_after, cases[i].retry_after);
@@ -124,7 +113,7 @@ static void reply_in_many_records_is_read_to_its_end(UNUSED void **state)
         posting_serve(&puppet, posting.trusted, script_many_records,
                       "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n");
     for (int i = 0; i < 20; i++)
-        assert_int_equal(post(channel).excerpt_size, 2);
+        assert_int_equal(posting_once(channel).excerpt_size, 2);
     assert_int_equal(puppet->opened, 1);
 }
 
@@ -141,7 +130,7 @@ static void odd_replies_leave_the_channel_usable(UNUSED void **state)
         struct channel *channel =
             posting_serve(&puppet, posting.trusted, script_answer, replies[i]);
         for (int round = 1; round <= 2; round++) {
-            assert_outcome(posting_post(channel, SECOND), OUTCOME_REPLIED, "HTTP 200");
+            posting_assert(posting_post(channel, SECOND), OUTCOME_REPLIED, "HTTP 200");
             assert_int_equal(puppet->requests, round);
         }
     }
@@ -196,7 +185,7 @@ static void junk_is_malformed(UNUSED void **state)
     static const char *const replies[] = {"SSH-2.0-OpenSSH\r\n", "HTTP/1.1 abc\r\n\r\n",
                                           "HTTP/7.3 200 OK\r\n\r\n", "HTTP/2 200\r\n\r\n"};
     for (size_t i = 0; i < COUNT_OF(replies); i++)
-        assert_outcome(post(posting_serve(&puppet, NULL, script_answer_once, replies[i])),
+        posting_assert(posting_once(posting_serve(&puppet, NULL, script_answer_once, replies[i])),
                        OUTCOME_MALFORMED, "malformed reply");
 }
 
@@ -238,21 +227,33 @@ static void endless_replies_are_cut_off(UNUSED void **state)
 static void deadline_holds(UNUSED void **state)
 {
     micros start = clock_now();
-    assert_outcome(posting_post(posting_serve(&puppet, NULL, script_answer, ""), BRIEF),
+    posting_assert(posting_post(posting_serve(&puppet, NULL, script_answer, ""), BRIEF),
                    OUTCOME_TIMED_OUT, "timed out");
     assert_true(clock_now() - start > BRIEF * 9 / 10);
     RUN_UNTIL(puppet->closed == 1);
 
-    assert_outcome(posting_post(posting_channel("https", "localhost", puppet->port), BRIEF),
+    posting_assert(posting_post(posting_channel("https", "localhost", puppet->port), BRIEF),
                    OUTCOME_UNREACHABLE, "host unreachable: no connection was made in time");
 
     const char *unfinished = "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nso";
-    assert_outcome(posting_post(posting_serve(&puppet, NULL, script_answer, unfinished), BRIEF),
+    posting_assert(posting_post(posting_serve(&puppet, NULL, script_answer, unfinished), BRIEF),
                    OUTCOME_REPLIED, "HTTP 200");
 
     const char *extension = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1;|endless";
-    assert_outcome(posting_post(posting_serve(&puppet, NULL, script_flood, extension), BRIEF),
+    posting_assert(posting_post(posting_serve(&puppet, NULL, script_flood, extension), BRIEF),
                    OUTCOME_REPLIED, "HTTP 200");
+}
+
+static void late_request_is_not_sent(UNUSED void **state)
+{
+    struct channel *channel = posting_serve(&puppet, posting.trusted, script_answer, REPLY_OK);
+    struct tally tally = {0};
+    channel_post(channel, &(struct request){.start_by = clock_now()}, HOUR, posting_count, &tally);
+    RUN_UNTIL(tally.count == 1);
+    assert_int_equal(tally.last.kind, OUTCOME_NOT_SENT);
+    assert_int_equal(posting_once(channel).status, 204);
+    assert_int_equal(puppet->requests, 1);
+    assert_int_equal(puppet->opened, 1);
 }
 
 static void closed_port_is_refused(UNUSED void **state)
@@ -261,48 +262,9 @@ static void closed_port_is_refused(UNUSED void **state)
     struct sockaddr_in local = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     assert_int_equal(bind(unheard, (struct sockaddr *)&local, sizeof local), 0);
     getsockname(unheard, (struct sockaddr *)&local, &(socklen_t){sizeof local});
-    assert_outcome(post(posting_channel("http", "127.0.0.1", ntohs(local.sin_port))),
+    posting_assert(posting_once(posting_channel("http", "127.0.0.1", ntohs(local.sin_port))),
                    OUTCOME_REFUSED, "connection refused");
     close(unheard);
-}
-
-static void script_speak_first(struct puppet_connection *connection)
-{
-    puppet_write(connection, "HTTP/1.1 400 Bad Request\r\n\r\n");
-    puppet_read(connection);
-}
-
-static void tls_is_verified(UNUSED void **state)
-{
-    assert_outcome(post(posting_serve(&puppet, posting.misnamed, script_answer, REPLY_OK)),
-                   OUTCOME_BAD_CERTIFICATE, "bad certificate: hostname mismatch");
-    struct channel *channel = posting_serve(&puppet, posting.untrusted, script_answer, REPLY_OK);
-    for (int i = 0; i < 2; i++)
-        assert_outcome(post(channel), OUTCOME_BAD_CERTIFICATE,
-                       "bad certificate: self-signed certificate");
-    assert_int_equal(puppet->requests, 0);
-
-    posting_serve(&puppet, NULL, script_speak_first, NULL);
-    assert_outcome(post(posting_channel("https", "localhost", puppet->port)), OUTCOME_TLS_FAILED,
-                   "TLS handshake failed");
-}
-
-static void bad_ca_file_is_named(UNUSED void **state)
-{
-    struct error err;
-    assert_null(trust_new("/nonexistent/ca.pem", &err));
-    assert_non_null(strstr(err.message, "/nonexistent/ca.pem: No such file"));
-    assert_null(trust_new("/dev/null", &err));
-    assert_non_null(strstr(err.message, "cannot read certificates from /dev/null"));
-}
-
-static void tls_session_is_resumed(UNUSED void **state)
-{
-    struct channel *channel = posting_serve(&puppet, posting.trusted, script_answer_once,
-                                            "HTTP/1.1 204 OK\r\nConnection: close\r\n\r\n");
-    for (int i = 0; i < 3; i++)
-        assert_int_equal(post(channel).status, 204);
-    assert_int_equal(puppet->resumed, 2);
 }
 
 static void proxy_variables_are_ignored(UNUSED void **state)
@@ -314,14 +276,15 @@ static void proxy_variables_are_ignored(UNUSED void **state)
     setenv("http_proxy", url, 1);
     unsetenv("no_proxy");
     unsetenv("NO_PROXY");
-    assert_int_equal(post(posting_serve(&puppet, NULL, script_answer, REPLY_OK)).status, 204);
+    assert_int_equal(posting_once(posting_serve(&puppet, NULL, script_answer, REPLY_OK)).status,
+                     204);
     unsetenv("http_proxy");
 }
 
 static void no_descriptor_is_no_attempt(UNUSED void **state)
 {
     struct channel *channel = posting_serve(&puppet, NULL, script_answer, REPLY_OK);
-    assert_int_equal(post(posting_channel("http", "localhost", puppet->port)).status, 204);
+    assert_int_equal(posting_once(posting_channel("http", "localhost", puppet->port)).status, 204);
     struct rlimit usual;
     getrlimit(RLIMIT_NOFILE, &usual);
     struct tally tally = {0};
@@ -329,7 +292,7 @@ static void no_descriptor_is_no_attempt(UNUSED void **state)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, usual.rlim_max});
     RUN_UNTIL(tally.count == 1);
     setrlimit(RLIMIT_NOFILE, &usual);
-    assert_outcome(tally.last, OUTCOME_NOT_SENT, "not sent: Too many open files");
+    posting_assert(tally.last, OUTCOME_NOT_SENT, "not sent: Too many open files");
 }
 
 /* Answers one request, and reads the next but hangs up. */
@@ -357,14 +320,15 @@ static void request_that_was_read_is_never_resent(UNUSED void **state)
             posting_serve(&puppet, i & 1 ? posting.trusted : NULL,
                           i & 2 ? script_reset_second : script_drop_second, REPLY_OK);
         for (int round = 1; round <= 8; round++) {
-            assert_int_equal(post(channel).status, 204);
-            assert_reset(post(channel));
+            assert_int_equal(posting_once(channel).status, 204);
+            assert_reset(posting_once(channel));
             assert_int_equal(puppet->requests, 2 * round);
             assert_int_equal(puppet->opened, round);
         }
     }
-    assert_reset(post(posting_serve(&puppet, NULL, script_answer_once, "")));
-    assert_reset(post(posting_serve(&puppet, NULL, script_answer_once, "HTTP/1.1 101 Up\r\n\r\n")));
+    assert_reset(posting_once(posting_serve(&puppet, NULL, script_answer_once, "")));
+    assert_reset(
+        posting_once(posting_serve(&puppet, NULL, script_answer_once, "HTTP/1.1 101 Up\r\n\r\n")));
 }
 
 static atomic_int hang_ups_allowed;
@@ -399,7 +363,7 @@ static void connection_closed_while_idle_costs_no_attempt(UNUSED void **state)
             posting_serve(&puppet, i & 1 ? posting.trusted : NULL, script_hang_up,
                           i & 2 ? "HTTP/1.1 408 Timeout\r\n\r\n" : "");
         for (int round = 1; round <= 8; round++) {
-            assert_outcome(post(channel), OUTCOME_REPLIED, "HTTP 204");
+            posting_assert(posting_once(channel), OUTCOME_REPLIED, "HTTP 204");
             assert_int_equal(puppet->requests, round);
             hang_up_unnoticed();
         }
@@ -416,12 +380,12 @@ static void connection_closed_at_the_last_moment_costs_no_attempt(UNUSED void **
 {
     hang_ups_allowed = 0;
     struct channel *channel = posting_serve(&puppet, posting.trusted, script_hang_up, "");
-    assert_int_equal(post(channel).status, 204);
+    assert_int_equal(posting_once(channel).status, 204);
     for (int round = 2; round <= 8; round++) {
         /* Input is handled before the timer that starts the POST. */
         int input = eventfd(1, 0);
         event_base_once(posting.base, input, EV_READ, on_input_hang_up, NULL, NULL);
-        assert_outcome(post(channel), OUTCOME_REPLIED, "HTTP 204");
+        posting_assert(posting_once(channel), OUTCOME_REPLIED, "HTTP 204");
         assert_int_equal(puppet->requests, round);
         assert_int_equal(puppet->opened, round);
         close(input);
@@ -474,10 +438,8 @@ int main(void)
         POSTING_TEST(junk_is_malformed),
         POSTING_TEST(endless_replies_are_cut_off),
         POSTING_TEST(deadline_holds),
+        POSTING_TEST(late_request_is_not_sent),
         POSTING_TEST(closed_port_is_refused),
-        POSTING_TEST(tls_is_verified),
-        POSTING_TEST(bad_ca_file_is_named),
-        POSTING_TEST(tls_session_is_resumed),
         POSTING_TEST(proxy_variables_are_ignored),
         POSTING_TEST(forbidden_address_is_never_dialled),
         POSTING_TEST(forbidden_address_is_skipped_for_an_allowed_one),

@@ -156,10 +156,20 @@ static void quick_endpoint_gets_no_more_than_could_be_used(UNUSED void **state)
     assert_int_equal(window_size(&window), 1000);
 }
 
+static void quick_endpoint_gets_more_over_http2(UNUSED void **state)
+{
+    struct window window;
+    window_init(&window, 1000);
+    window_set_multiplexed(&window, true);
+    keep_full(&window, 100, 2 * MILLISECOND, SECOND);
+    assert_int_equal(window_size(&window), 1000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(quick_endpoint_gets_no_more_than_could_be_used),
+        cmocka_unit_test(quick_endpoint_gets_more_over_http2),
         cmocka_unit_test(says_what_limits_it),
         cmocka_unit_test(says_overloaded_once_a_smaller_window_does_better),
         cmocka_unit_test(withdrawn_posts_say_nothing),

@@ -1,5 +1,6 @@
 // A push endpoint that answers as its script says and records what it was sent.
 import http from 'node:http';
+import http2 from 'node:http2';
 import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { trustedAuthority } from './certificates.js';
@@ -44,6 +45,7 @@ export class Delivery {
    * @param {Buffer} body
    */
   constructor(request, body) {
+    this.version = request.httpVersion;
     this.method = request.method;
     this.path = request.url;
     this.headers = request.headers;
@@ -75,6 +77,8 @@ export class Delivery {
 
 export class Endpoint {
   url = '';
+  /** @type {import('node:net').Server | undefined} */
+  server;
   /** @type {Delivery[]} */
   deliveries = [];
   requests = 0;
@@ -132,19 +136,33 @@ export class Endpoint {
 }
 
 /**
- * Serves HTTPS with a certificate that gateways under test trust, unless told otherwise.
+ * @typedef {{plaintext?: boolean, certificate?: import('./certificates.js').Certificate,
+ *   http2?: http2.SecureServerOptions, port?: number, record?: boolean}} Options
+ */
+
+/**
+ * @param {Options} options
+ * @returns {import('node:net').Server}
+ */
+function createServer({ plaintext, certificate, http2: settings }) {
+  const tls = plaintext ? undefined : (certificate ?? trustedAuthority().issue());
+  if (settings)
+    return tls ? http2.createSecureServer({ ...tls, ...settings }) : http2.createServer(settings);
+  const server = tls ? https.createServer(tls) : http.createServer();
+  server.keepAliveTimeout = 0;
+  return server;
+}
+
+/**
+ * Serves HTTP/1.1 over TLS, with a certificate that gateways under test trust, unless told otherwise.
  * @param {import('./scope.js').Scope} scope
  * @param {Script} [script]
- * @param {{plaintext?: boolean, certificate?: import('./certificates.js').Certificate,
- *   port?: number, record?: boolean}} [options]
+ * @param {Options} [options]
  */
 export async function startEndpoint(scope, script = () => 204, options = {}) {
-  const { plaintext, certificate, port, record = true } = options;
+  const { plaintext, port, record = true } = options;
   const endpoint = new Endpoint(script, record);
-  const server = plaintext
-    ? http.createServer()
-    : https.createServer(certificate ?? trustedAuthority().issue());
-  server.keepAliveTimeout = 0;
+  const server = (endpoint.server = createServer(options));
   server.on('connection', () => endpoint.connections++);
   server.on('request', (request, response) => {
     const chunks = /** @type {Buffer[]} */ ([]);

@@ -23,6 +23,7 @@ int posting_begin_group(UNUSED void **state)
     FILE *certificates = fdopen(mkstemp(path), "w");
     CHECK(certificates);
     posting.trusted = puppet_identity("localhost", certificates);
+    posting.addressed = puppet_identity("127.0.0.1", certificates);
     posting.misnamed = puppet_identity("other.test", certificates);
     posting.untrusted = puppet_identity("localhost", NULL);
     fclose(certificates);
@@ -34,6 +35,7 @@ int posting_begin_group(UNUSED void **state)
 int posting_end_group(UNUSED void **state)
 {
     SSL_CTX_free(posting.trusted);
+    SSL_CTX_free(posting.addressed);
     SSL_CTX_free(posting.misnamed);
     SSL_CTX_free(posting.untrusted);
     trust_free(trust);
@@ -126,6 +128,17 @@ struct outcome posting_post(struct channel *channel, micros timeout)
     posting_start(channel, timeout, &tally);
     RUN_UNTIL(tally.count == 1);
     return tally.last;
+}
+
+struct outcome posting_once(struct channel *channel)
+{
+    return posting_post(channel, POSTING_PATIENCE);
+}
+
+void posting_assert(struct outcome outcome, enum outcome_kind kind, const char *reason)
+{
+    assert_string_equal(outcome.reason, reason);
+    assert_string_equal(outcome_kind_name(outcome.kind), outcome_kind_name(kind));
 }
 
 void script_answer(struct puppet_connection *connection)

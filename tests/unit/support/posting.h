@@ -27,8 +27,9 @@ struct tally {
 extern struct posting {
     struct event_base *base;
     struct sender *sender;
-    struct egress egress; /* loopback is open at first; every channel is guarded */
-    SSL_CTX *trusted, *misnamed, *untrusted; /* identities; the first is for localhost */
+    struct egress egress;         /* loopback is open at first; every channel is guarded */
+    SSL_CTX *trusted, *addressed; /* identities, for localhost and for 127.0.0.1 */
+    SSL_CTX *misnamed, *untrusted;
 } posting;
 
 int posting_begin_group(void **state);
@@ -52,6 +53,11 @@ void posting_start(struct channel *channel, micros timeout, struct tally *tally)
 
 /* One POST, and the wait for it. */
 struct outcome posting_post(struct channel *channel, micros timeout);
+
+/* The same, with all the time that it needs. */
+struct outcome posting_once(struct channel *channel);
+
+void posting_assert(struct outcome outcome, enum outcome_kind kind, const char *reason);
 
 /* Scripts: the puppet's text answers every request; or the first, before it hangs up. */
 void script_answer(struct puppet_connection *connection);
