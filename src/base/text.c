@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <endian.h>
 #include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,10 +58,31 @@ void text_add_json(struct buffer *out, const void *data, size_t size)
     buffer_add(out, "\"", 1);
 }
 
+/* The two digits for each 12 bits. */
+static char base64_pairs[1 << 12][2];
+
+__attribute__((constructor)) static void fill_base64_pairs(void)
+{
+    const char *digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t bits = 0; bits < COUNT_OF(base64_pairs); bits++)
+        memcpy(base64_pairs[bits], (char[]){digits[bits >> 6], digits[bits & 63]}, 2);
+}
+
+/* OpenSSL takes over twice as long, so it gets only the last few bytes. */
 void text_add_base64(struct buffer *out, const void *data, size_t size)
 {
-    char *room = buffer_reserve(out, (size + 2) / 3 * 4 + 1);
-    out->size += (size_t)EVP_EncodeBlock((unsigned char *)room, data, (int)size);
+    const unsigned char *bytes = data;
+    char *text = buffer_reserve(out, (size + 2) / 3 * 4 + 1);
+    out->size += (size + 2) / 3 * 4;
+    for (uint64_t bits; size >= sizeof bits; bytes += 6, size -= 6, text += 8) {
+        memcpy(&bits, bytes, sizeof bits);
+        bits = be64toh(bits);
+        memcpy(text, base64_pairs[bits >> 52], 2);
+        memcpy(text + 2, base64_pairs[bits >> 40 & 0xfff], 2);
+        memcpy(text + 4, base64_pairs[bits >> 28 & 0xfff], 2);
+        memcpy(text + 6, base64_pairs[bits >> 16 & 0xfff], 2);
+    }
+    EVP_EncodeBlock((unsigned char *)text, bytes, (int)size);
 }
 
 struct digits {
