@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/operations.pb-c.h"
+#include "queue/backlog.h"
 #include "queue/catalog.h"
-#include "queue/inspect.h"
 
 /* The result is in `arena`, and borrows nothing. */
 SubscriptionStatus *diagnose(const struct catalog *catalog, const struct resource *resource,

@@ -8,6 +8,7 @@
 #include "model/times.h"
 #include "model/wire.h"
 #include "queue/batching.h"
+#include "queue/inspect.h"
 
 #define RECENT_FAILURES 10
 
@@ -26,7 +27,7 @@ static void on_backlog(void *arg, const struct backlog *backlog, const struct er
 
 static void read_status(struct call *call, const struct resource *subscription)
 {
-    inspect_backlog(call->api->queue, subscription->record->id, RECENT_FAILURES, on_backlog, call);
+    backlog_read(call->api->queue, subscription, RECENT_FAILURES, on_backlog, call);
 }
 
 void insight_status(struct call *call)
@@ -81,7 +82,7 @@ static void survey_page(struct call *call, UNUSED const struct resource *none)
     };
     listing->list.statuses = ARENA_ARRAY(&call->arena, SubscriptionStatus *, page.count);
     listing->list.next_page_token = page.next_token;
-    survey_start(&listing->survey);
+    survey_run(&listing->survey);
 }
 
 void insight_list_statuses(struct call *call)

@@ -15,6 +15,13 @@ static bool may_see(struct call *call, const char *project)
                          arena_printf(&call->arena, "projects/%s", project));
 }
 
+static bool has_role_in(struct call *call, const char *project)
+{
+    const char *name = arena_printf(&call->arena, "projects/%s", project);
+    return may_see(call, project) || access_allows(call, PERMISSION_TOPICS_PUBLISH, name) ||
+           access_allows(call, PERMISSION_SUBSCRIPTIONS_CONSUME, name);
+}
+
 static void list_projects(struct call *call, UNUSED const struct resource *none)
 {
     const struct api *api = call->api;
@@ -36,7 +43,7 @@ static void list_projects(struct call *call, UNUSED const struct resource *none)
     for (size_t i = 0; i < count; i++)
         if ((i == 0 || strcmp(all[i], all[i - 1]) != 0) && may_see(call, all[i]))
             reply.projects[reply.n_projects++] = all[i];
-    if (api->default_project && may_see(call, api->default_project))
+    if (api->default_project && has_role_in(call, api->default_project))
         reply.default_project = arena_text(&call->arena, api->default_project);
     call_reply(call, &reply);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/api.h"
-#include "queue/inspect.h"
+#include "queue/backlog.h"
 #include "telemetry/exposition.h"
 
 /* The process, its calls, and its way to Redis. */

@@ -75,7 +75,7 @@ static void start_survey(struct scrape *scrape)
         .arg = scrape,
     };
     timer_set(scrape->timer, PATIENCE);
-    survey_start(&scrape->survey);
+    survey_run(&scrape->survey);
 }
 
 static void read_slice(struct scrape *scrape)

@@ -7,7 +7,7 @@
 #include "model/validate.h"
 #include "model/wire.h"
 #include "queue/admin.h"
-#include "queue/inspect.h"
+#include "queue/backlog.h"
 
 struct creation {
     struct call *call;
@@ -70,7 +70,7 @@ static void create_from(struct call *call, const struct resource *subscription)
     } else {
         struct creation *creation = ARENA_NEW(&call->arena, struct creation);
         *creation = (struct creation){.call = call, .subscription = subscription->record->id};
-        inspect_backlog(call->api->queue, creation->subscription, 0, on_backlog, creation);
+        backlog_read(call->api->queue, subscription, 0, on_backlog, creation);
     }
 }
 

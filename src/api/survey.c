@@ -10,8 +10,6 @@ struct question {
     size_t index;
 };
 
-static void ask_next(struct survey *survey);
-
 static void on_backlog(void *arg, const struct backlog *backlog, const struct error *err)
 {
     struct question *question = arg;
@@ -24,25 +22,23 @@ static void on_backlog(void *arg, const struct backlog *backlog, const struct er
         survey->found(survey->arg, question->index, subscription, backlog);
     free(question);
     if (--survey->unanswered == 0)
-        ask_next(survey);
+        survey_run(survey);
 }
 
-static void ask_next(struct survey *survey)
+void survey_run(struct survey *survey)
 {
     bool has_failed = survey->failure.status != STATUS_OK;
-    if (has_failed || survey->next == survey->count) {
-        survey->done(survey->arg, has_failed ? &survey->failure : NULL);
-        return;
-    }
-    for (; survey->unanswered < AT_ONCE && survey->next < survey->count; survey->unanswered++) {
+    for (; !has_failed && survey->unanswered < AT_ONCE && survey->next < survey->count;
+         survey->next++) {
+        const struct resource *subscription =
+            catalog_get(survey->queue->catalog, survey->subscriptions[survey->next], NULL);
+        if (!subscription)
+            continue;
         struct question *question = NEW(struct question);
-        *question = (struct question){survey, survey->next++};
-        inspect_backlog_briefly(survey->queue, survey->subscriptions[question->index], on_backlog,
-                                question);
+        *question = (struct question){survey, survey->next};
+        survey->unanswered++;
+        backlog_read(survey->queue, subscription, BACKLOG_CURRENT_FAILURE, on_backlog, question);
     }
-}
-
-void survey_start(struct survey *survey)
-{
-    ask_next(survey);
+    if (survey->unanswered == 0)
+        survey->done(survey->arg, has_failed ? &survey->failure : NULL);
 }

@@ -2,8 +2,7 @@
  * share the way to Redis never wait behind more than those few. */
 #pragma once
 
-#include "queue/inspect.h"
-#include "queue/resources.h"
+#include "queue/backlog.h"
 
 /* The caller zeroes it, fills in the first part, and keeps it until `done`. */
 struct survey {
@@ -20,5 +19,5 @@ struct survey {
     struct error failure;
 };
 
-/* With no subscriptions, `done` runs at once. */
-void survey_start(struct survey *survey);
+/* If there is nothing to read, `done` runs at once. */
+void survey_run(struct survey *survey);

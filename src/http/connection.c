@@ -113,6 +113,26 @@ static size_t send_directly(const struct connection *connection)
     return sent > 0 ? (size_t)sent : 0;
 }
 
+static void free_sent(UNUSED const void *data, UNUSED size_t size, void *block)
+{
+    free(block);
+}
+
+/* A large reply is handed over, since copying it would hold up the loop. */
+static void queue_output(struct connection *connection, size_t sent)
+{
+    struct buffer *output = &connection->output;
+    struct evbuffer *queue = bufferevent_get_output(connection->socket);
+    size_t size = output->size - sent;
+    if (size < MIB) {
+        CHECK(evbuffer_add(queue, output->data + sent, size) == 0);
+    } else {
+        CHECK(evbuffer_add_reference(queue, output->data + sent, size, free_sent, output->data) ==
+              0);
+        *output = (struct buffer){0};
+    }
+}
+
 static void send_output(struct connection *connection)
 {
     struct buffer *output = &connection->output;
@@ -121,7 +141,7 @@ static void send_output(struct connection *connection)
     bool was_full = !connection_has_room(connection);
     size_t sent = send_directly(connection);
     if (sent < output->size)
-        CHECK(bufferevent_write(connection->socket, output->data + sent, output->size - sent) == 0);
+        queue_output(connection, sent);
     buffer_clear(output);
     if (was_full && connection_has_room(connection))
         timer_set(connection->turn, 0); /* after other connections have had theirs */

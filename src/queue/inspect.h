@@ -1,38 +1,8 @@
-/* inspect.h - looking at a subscription's queue without changing it. What a callback is given is
+/* inspect.h - looking at a subscription's messages and attempts. What a callback is given is
  * valid during the call. */
 #pragma once
 
 #include "queue/fetch.h"
-
-/* The numbers in a subscription's hash that are read, by their names there. */
-/* clang-format off */
-#define BACKLOG_COUNTS(X)                                                  \
-    X(messages) X(bytes) X(waiting) X(leased) X(doomed) X(blocked) X(frozen) \
-    X(acked) X(dead_lettered) X(expired) X(failed) X(lapsed)
-/* clang-format on */
-
-#define BACKLOG_FIELD(name) int64_t name;
-
-struct backlog {
-    BACKLOG_COUNTS(BACKLOG_FIELD)
-    micros now, oldest, next_due; /* on Redis's clock, and 0 for none */
-
-    const Report *report; /* the push owner's, or NULL */
-    Attempt **failures;   /* newest first */
-    size_t failure_count;
-    const char *missing_key; /* why the oldest message cannot be decrypted, or NULL */
-};
-
-typedef void inspect_backlog_fn(void *arg, const struct backlog *backlog, const struct error *err);
-
-/* With at most `failures` of the recent ones. */
-void inspect_backlog(struct queue *queue, uint64_t subscription, int failures,
-                     inspect_backlog_fn *done, void *arg);
-
-/* With the latest failure, if it bears on the present. A subscription that owes nothing costs Redis
- * no script, and has none of the times. */
-void inspect_backlog_briefly(struct queue *queue, uint64_t subscription, inspect_backlog_fn *done,
-                             void *arg);
 
 struct peek {
     struct message *messages;

@@ -145,7 +145,7 @@ test('a scrape needs a viewer of all projects, and others see only their own', a
   const redis = await startRedis(t);
   const grants = [{ project: '*', roles: ['roles/pubsub.viewer'] }];
   const principals = [principal('admin', 'admin'), principal('sender', 'publisher')];
-  principals.push({ ...principal('monitor'), grants });
+  principals.push(principal('guest'), { ...principal('monitor'), grants });
   const gateway = await startGateway(t, {
     topics: [{ name: 'orders' }, { name: 'projects/other/topics/orders' }, { name: 'more' }],
     redis: { url: redis.url },
@@ -157,7 +157,8 @@ test('a scrape needs a viewer of all projects, and others see only their own', a
   const projectsOf = async (name) => (await get(name, '/v1/projects')).body;
   assert.deepEqual((await projectsOf('monitor')).projects, ['other', 'test']);
   assert.deepEqual(await projectsOf('admin'), { projects: ['test'], defaultProject: 'test' });
-  assert.deepEqual(await projectsOf('sender'), {});
+  assert.deepEqual(await projectsOf('sender'), { defaultProject: 'test' });
+  assert.deepEqual(await projectsOf('guest'), {});
 
   assert.equal((await get(undefined, '/metrics')).status, 401);
   assert.equal((await get('admin', '/metrics')).status, 403);
