@@ -37,8 +37,8 @@ static void on_written(void *arg, const struct error *err)
 static void write_out(struct reporter *reporter, const Report *report)
 {
     reporter->is_writing = true;
-    history_write(reporter->queue, reporter->subscription, &reporter->history, report, false,
-                  on_written, reporter);
+    history_write(reporter->queue, reporter->subscription, &reporter->history, report, on_written,
+                  reporter);
 }
 
 static void on_timer(void *arg)

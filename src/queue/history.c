@@ -15,7 +15,6 @@ struct writing {
     struct history history;
     struct unpacker unwritten, rest;
     struct buffer report;
-    bool resigns;
     queue_done_fn *done;
     void *arg;
 };
@@ -68,7 +67,6 @@ static struct redis_command *build(void *arg, struct error *err)
     redis_add(command, buffer_text(&writing->report), writing->report.size);
     redis_add_number(command, delivery ? delivery->keep_attempts : 0);
     redis_add_number(command, resource_retention(subscription) / MILLISECOND);
-    redis_add_number(command, writing->resigns);
     writing->rest = writing->unwritten;
     for (int i = 0; i < SLICE && writing->rest.at < writing->rest.end; i++)
         add_attempt(command, queue->keyring, subscription->record->slot, &writing->rest);
@@ -90,11 +88,10 @@ static void on_written(void *arg, UNUSED const redisReply *reply, const struct e
 }
 
 void history_write(struct queue *queue, uint64_t subscription, struct history *history,
-                   const Report *report, bool resigns, queue_done_fn *done, void *arg)
+                   const Report *report, queue_done_fn *done, void *arg)
 {
     struct writing *writing = NEW(struct writing);
-    *writing = (struct writing){queue,        subscription, *history, .resigns = resigns,
-                                .done = done, .arg = arg};
+    *writing = (struct writing){queue, subscription, *history, .done = done, .arg = arg};
     *history = (struct history){0};
     const char *entries = buffer_text(&writing->history.entries);
     writing->unwritten = (struct unpacker){entries, entries + writing->history.entries.size};

@@ -14,6 +14,6 @@ struct history {
 void history_add(struct history *history, const Attempt *attempt, bool failed);
 void history_clear(struct history *history);
 
-/* Takes *history and clears it, and copies `report`. `resigns` gives up the subscription. */
+/* Takes *history and clears it, and copies `report`. */
 void history_write(struct queue *queue, uint64_t subscription, struct history *history,
-                   const Report *report, bool resigns, queue_done_fn *done, void *arg);
+                   const Report *report, queue_done_fn *done, void *arg);
