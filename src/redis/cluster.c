@@ -22,7 +22,7 @@ struct shard {
     int slot_count;
     micros last_lost_slot;
     bool is_logged_down;
-    struct shard *prev, *next;
+    struct shard *next;
 };
 
 struct redis_cluster {
@@ -106,7 +106,7 @@ static void on_hint(void *arg, const char *text, size_t size)
 static struct shard *shard_at(struct redis_cluster *cluster, const char *host, int port)
 {
     struct shard *shard;
-    DL_FOREACH(cluster->shards, shard)
+    LL_FOREACH(cluster->shards, shard)
         if (redis_target_is_at(shard->target, host, port))
             return shard;
     shard = NEW(struct shard);
@@ -115,13 +115,15 @@ static struct shard *shard_at(struct redis_cluster *cluster, const char *host, i
     shard->node =
         redis_node_new(cluster->purpose, shard->target, REDIS_ROLE_SHARD,
                        &(struct redis_observer){on_shard_up, on_shard_down, on_hint, shard});
-    DL_APPEND(cluster->shards, shard);
+    LL_APPEND(cluster->shards, shard);
     return shard;
 }
 
-static void remove_shard(struct redis_cluster *cluster, struct shard *shard)
+/* `link` is the list's pointer to it. */
+static void remove_shard(struct shard **link)
 {
-    DL_DELETE(cluster->shards, shard);
+    struct shard *shard = *link;
+    *link = shard->next;
     redis_node_free(shard->node);
     redis_target_free(shard->target);
     free(shard);
@@ -165,12 +167,13 @@ static void on_surveyed(void *arg, const struct error *err)
 static bool retire_shards(struct redis_cluster *cluster)
 {
     bool has_more = false;
-    struct shard *shard, *next;
-    DL_FOREACH_SAFE(cluster->shards, shard, next) {
-        if (shard->slot_count == 0 && clock_now() - shard->last_lost_slot > RETIRE_AFTER)
-            remove_shard(cluster, shard);
-        else
+    for (struct shard **link = &cluster->shards, *shard; (shard = *link);) {
+        if (shard->slot_count == 0 && clock_now() - shard->last_lost_slot > RETIRE_AFTER) {
+            remove_shard(link);
+        } else {
             has_more |= shard->slot_count == 0;
+            link = &shard->next;
+        }
     }
     choose_listeners(cluster);
     return has_more;
@@ -205,7 +208,7 @@ void redis_cluster_free(struct redis_cluster *cluster)
         return;
     redis_survey_free(cluster->survey);
     while (cluster->shards)
-        remove_shard(cluster, cluster->shards);
+        remove_shard(&cluster->shards);
     timer_free(cluster->next_survey);
     free(cluster);
 }
@@ -221,7 +224,7 @@ void redis_cluster_learn(struct redis_cluster *cluster, const struct redis_node 
     struct redis_claim claim;
     if (redis_slots_read_moved(error->str, &claim)) {
         const struct shard *from;
-        DL_SEARCH_SCALAR(cluster->shards, from, node, node);
+        LL_SEARCH_SCALAR(cluster->shards, from, node, node);
         const char *host = claim.host[0] ? claim.host : from->target->url.host;
         assign(cluster, &claim, shard_at(cluster, host, claim.port));
     } else if (!redis_reply_is_error(error, "CLUSTERDOWN ")) {

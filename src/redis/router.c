@@ -167,8 +167,10 @@ void redis_router_free(struct redis_router *router, const struct error *why)
         for (route = router->routes; route; route = route->hh.next)
             fail_parked_before(route, UINT64_MAX, why);
     }
-    HASH_ITER(hh, router->routes, route, next) {
-        HASH_DEL(router->routes, route);
+    route = router->routes;
+    HASH_CLEAR(hh, router->routes);
+    for (; route; route = next) {
+        next = route->hh.next;
         timer_free(route->resume);
         free(route);
     }

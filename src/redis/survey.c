@@ -4,6 +4,7 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "base/check.h"
 #include "base/memory.h"
 #include "redis/link.h"
 
@@ -40,8 +41,9 @@ static void hang_up(struct guide *guide)
 
 static void remove_guide(struct redis_survey *survey, struct guide *guide)
 {
-    hang_up(guide);
+    CHECK(survey->guides);
     DL_DELETE(survey->guides, guide);
+    hang_up(guide);
     redis_target_free(guide->owned);
     free(guide);
 }

@@ -7,11 +7,11 @@ import { startCluster } from './support/replication.js';
 
 const eventually = (call) => until(() => call().catch(() => false), { timeout: 30_000 });
 
-test('gateways and fences that are ahead of the catalog come back to it', async (t) => {
+/** The catalog is on `primary`, and the topic "orders" is `elsewhere`. */
+async function startApart(t, settings) {
   const cluster = await startCluster(t, { shards: 2, downAfter: 60_000 });
-  const config = { redis: { ...cluster.config, min_replicas: 0 }, workers: 1 };
-  const gateways = await Promise.all([startGateway(t, config), startGateway(t, config)]);
-  const [{ api }, other] = gateways;
+  const config = { redis: { ...cluster.config, ...settings }, workers: 1 };
+  const [{ api }, other] = await Promise.all([startGateway(t, config), startGateway(t, config)]);
   await api.put('topics/orders');
   await subscribe(api, 'billing');
 
@@ -20,6 +20,24 @@ test('gateways and fences that are ahead of the catalog come back to it', async 
   const elsewhere = (await cluster.primaries()).find((node) => node !== primary);
   await cluster.moveSlot(await cluster.slotOfTopic('orders'), elsewhere);
   await cluster.settled();
+  return { primary, replica, elsewhere, api, other };
+}
+
+test('an edit reaches other shards only once a replica has it', async (t) => {
+  const { replica, elsewhere, api } = await startApart(t);
+  await api.publish('orders', ['kept']);
+  const backlogs = () => elsewhere.call('KEYS', '*:records');
+
+  replica.freeze();
+  await assert.rejects(api.delete('subscriptions/billing'), { status: 'UNAVAILABLE' });
+  assert.equal((await backlogs()).length, 1);
+
+  replica.thaw();
+  await until(async () => (await backlogs()).length === 0);
+});
+
+test('gateways and fences that are ahead of the catalog come back to it', async (t) => {
+  const { primary, replica, api, other } = await startApart(t, { min_replicas: 0 });
   const offset = await primary.info('master_repl_offset');
   await until(async () => (await replica.info('master_repl_offset')) >= offset);
 

@@ -1,10 +1,12 @@
 // Real Redis servers that replicate: a primary watched by Sentinels, and a Cluster.
 import assert from 'node:assert/strict';
+import { randomInt } from 'node:crypto';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { topicName } from './api.js';
 import { trustedAuthority } from './certificates.js';
 import { configFile, runPenstock } from './gateway.js';
-import { freePort } from './network.js';
 import { DURABLE, RedisServer } from './redis.js';
 import { defer, temporaryFolder } from './scope.js';
 import { until } from './until.js';
@@ -16,6 +18,24 @@ import { until } from './until.js';
 const MASTER = 'penstock';
 const SLOTS = 16384;
 const PROMPT = { 'repl-diskless-sync-delay': 0, 'repl-ping-replica-period': 1 };
+
+let lastPort = randomInt(10_000, 30_000);
+
+/**
+ * Below those that the kernel hands out, which the nodes' many connections could take first.
+ * @returns {Promise<number>}
+ */
+async function ownPort() {
+  const server = createServer().listen(++lastPort, '127.0.0.1');
+  const port = lastPort;
+  try {
+    await once(server, 'listening');
+  } catch {
+    return ownPort();
+  }
+  await once(server.close(), 'close');
+  return port;
+}
 
 /** Settings for nodes that speak only TLS, with a certificate for "localhost" and no address. */
 export function tlsSettings() {
@@ -76,7 +96,7 @@ class Member extends RedisServer {
 async function newMembers(scope, count, settings) {
   const members = [];
   while (members.length < count) {
-    const port = await freePort();
+    const port = await ownPort();
     const tls = settings['tls-cert-file'] && { port: 0, 'tls-port': port };
     const member = new Member(temporaryFolder(scope), port, { ...settings, ...tls });
     defer(scope, () => member.kill());
@@ -320,7 +340,7 @@ export async function startCluster(scope, options = {}) {
     ...options.settings,
   });
   for (const node of nodes) {
-    node.settings['cluster-port'] = await freePort();
+    node.settings['cluster-port'] = await ownPort();
     await options.prepare?.(node);
     await node.configure().start();
   }
