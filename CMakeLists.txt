@@ -47,6 +47,8 @@ add_executable(penstock src/cli/main.c)
 target_compile_options(penstock PRIVATE ${warnings})
 target_link_libraries(penstock PRIVATE penstock_core)
 
+include(cmake/install.cmake)
+
 if(PENSTOCK_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

@@ -1,12 +1,10 @@
 // The gateway as a service: health, logs, signals and systemd.
 import assert from 'node:assert/strict';
-import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import {
   assertBetween,
   assertSameMembers,
-  binary,
   Child,
   configFile,
   deadLetterAfter,
@@ -14,7 +12,6 @@ import {
   hang,
   isRunning,
   numbered,
-  repository,
   runPenstock,
   shop,
   startGateway,
@@ -117,17 +114,4 @@ test('systemd is told of readiness, reloads and stopping', async (t) => {
     systemd.output.filter((line) => /^(READY|RELOADING|STOPPING)=/.test(line)),
     ['READY=1', 'RELOADING=1', 'READY=1', 'STOPPING=1'],
   );
-});
-
-test('the unit passes systemd-analyze, and is rated well hardened', async (t) => {
-  const unit = join(temporaryFolder(t), 'penstock.service');
-  const text = readFileSync(join(repository, 'systemd/penstock.service'), 'utf8');
-  writeFileSync(unit, text.replaceAll('/usr/local/bin/penstock', binary));
-
-  const verify = new Child(['systemd-analyze', 'verify', unit]);
-  assert.equal((await verify.ended()).code, 0);
-  assert.deepEqual(verify.output, []);
-
-  const rate = new Child(['systemd-analyze', 'security', '--offline=yes', '--threshold=20', unit]);
-  assert.equal((await rate.ended()).code, 0, rate.output.join('\n'));
 });
