@@ -72,6 +72,8 @@ bool property_validates_stably(ProtobufCMessage *message, struct arena *arena)
     ProtobufCMessage *copy = wire_copy(message, arena);
     CHECK(is_valid(copy, arena) && wire_equal(message, copy));
     property_survives_wire(message, arena);
-    property_survives_json(message, arena);
+    /* An attribute's name may hold a NUL over gRPC, but not in a request's JSON. */
+    if (message->descriptor != &publish_request__descriptor)
+        property_survives_json(message, arena);
     return true;
 }

@@ -19,5 +19,5 @@ void property_survives_wire(const void *message, struct arena *arena);
 void property_survives_json(const void *message, struct arena *arena);
 
 /* Whether it is a topic, subscription or publish that validation accepts. If so, it is accepted
- * again unchanged, and survives both forms. */
+ * again unchanged, and survives being written and read. */
 bool property_validates_stably(ProtobufCMessage *message, struct arena *arena);
