@@ -1,7 +1,9 @@
 # Each NAME.test.js is one test, in a network namespace of its own.
 
 # These start first, longest first, so that none is left running by itself at the end.
-set(slowest redis crashes retries grpc-protocol http memory recipes push handover status limits)
+set(slowest
+  fleet faults console redis crashes cluster retries memory grpc-protocol http redis-set-ups cli
+  replicas resharding recipes push handover status limits install)
 # These measure time, so they run last and alone.
 set(alone isolation overshoot)
 

@@ -26,7 +26,8 @@ const INSTALLED = [
   'share/doc/penstock/docs/operations.md',
   'share/fish/vendor_completions.d/penstock.fish',
   'share/man/man1/penstock.1',
-  'share/penstock/monitoring',
+  'share/penstock/monitoring/alerts.yaml',
+  'share/penstock/monitoring/dashboard.json',
   'share/penstock/penstock.yaml',
   'share/zsh/site-functions/_penstock',
 ];
