@@ -1,10 +1,11 @@
 // What an operator does in the web console, in a real browser.
 import assert from 'node:assert/strict';
 import { after, before, test } from 'node:test';
+import { readStatus, worstFirst } from '../../src/console/lib/status.js';
 import { launchBrowser, openPage } from './support/browser.js';
 import { principal, tokenOf } from './support/callers.js';
 import {
-  backoff,
+  ackAfter,
   deadLetterAfter,
   freePort,
   numbered,
@@ -17,7 +18,7 @@ import {
   topicName,
   until,
 } from './support/index.js';
-import { peek } from './support/queues.js';
+import { peek, seededRandom } from './support/queues.js';
 
 const MARKUP = '<img src=x onerror=alert(1)><b id=planted>&amp;</b>';
 
@@ -40,13 +41,58 @@ async function submit(page, action, fields = {}) {
   await press(dialog, action);
 }
 
-async function tabTo(page, text) {
+async function tabTo(page, text, key = 'Tab') {
   for (let presses = 0; presses < 30; presses++) {
-    await page.keyboard.press('Tab');
+    await page.keyboard.press(key);
     if ((await page.evaluate('document.activeElement.textContent')) === text) return;
   }
   assert.fail(`Tab never reached "${text}"`);
 }
+
+/** Patches a list into seeded orders, each without some rows, while one row has the focus. */
+async function assertShufflesKeepFocus(page) {
+  const random = seededRandom('shuffles');
+  const orders = numbered(200).map(() => {
+    const keys = numbered(8).filter((key) => key === '0' || random(4) > 0);
+    return keys
+      .map((key) => [random(100), key])
+      .sort()
+      .map(([, key]) => key);
+  });
+  const seen = await page.evaluate(async (lists) => {
+    const { document } = globalThis;
+    const { h, patch } = await import('./lib/dom.js');
+    const row = (key) => h('button', { 'data-key': key }, key);
+    const kept = row('0');
+    const parent = document.body.appendChild(h('div', {}, kept));
+    kept.focus();
+    const results = lists.map((keys) => {
+      patch(parent, keys.map(row));
+      return document.activeElement === kept && [...parent.textContent];
+    });
+    parent.remove();
+    return results;
+  }, orders);
+  assert.deepEqual(seen, orders);
+}
+
+test('health is judged from the limit, the advice and the age, and ranked', () => {
+  const ranked = [
+    ['failing', { limitedBy: 'ENDPOINT_DOWN', backlog: '100' }],
+    ['failing', { limitedBy: 'NOTHING_TO_SEND', advice: 'All failed. Look at the logs.' }],
+    ['slow', { limitedBy: 'MAX_PER_SECOND', backlog: '10', oldestAge: '61s' }],
+    ['slow', { limitedBy: 'BACKOFF', backlog: '1', failed: '1' }],
+    ['paused', { limitedBy: 'PAUSED', backlog: '1000', advice: 'All failed.' }],
+    ['healthy', { limitedBy: 'MAX_PER_SECOND', backlog: '1', oldestAge: '59s' }],
+    ['healthy', { limitedBy: 'BACKOFF', backlog: '1000', oldestAge: '86400s' }],
+  ];
+  const statuses = ranked.map(([, reply], index) => readStatus({ subscription: index, ...reply }));
+  assert.deepEqual(
+    statuses.map(({ health }) => health),
+    ranked.map(([health]) => health),
+  );
+  assert.deepEqual([...statuses].reverse().sort(worstFirst), statuses);
+});
 
 test('a newcomer creates, publishes, peeks, pulls and seeks', async (t) => {
   const gateway = await startGateway(t);
@@ -166,6 +212,9 @@ test('a sick subscription is explained, its text stays text, and it is redriven'
   ])
     assert(shown.includes(text), text);
   assert.equal(await page.locator('main img, #planted').count(), 0);
+  await page.setViewportSize({ width: 360, height: 720 });
+  await region(page, 'Recent failures').getByText('4 attempts').click();
+  assert.equal(await page.evaluate('document.documentElement.scrollWidth'), 360);
 
   endpoint.script = () => 204;
   await letters.locator('summary', { hasText: MARKUP }).click();
@@ -182,9 +231,46 @@ test('a sick subscription is explained, its text stays text, and it is redriven'
   assert.equal((await api.status('dead-letters')).backlog, 4);
 });
 
+test('a push subscription is made with a dead-letter topic, and charted', async (t) => {
+  const endpoint = await startEndpoint(t, ackAfter(20));
+  const gateway = await startGateway(t, { topics: shop().topics });
+  const { api } = gateway;
+  const page = await open(t, gateway);
+
+  await press(page, 'New subscription');
+  const fields = { Name: 'billing', Topic: 'orders', 'Push endpoint': endpoint.url };
+  await submit(page, 'Create', { ...fields, 'After attempts': '3' });
+  await see(page, 'needs a dead-letter topic');
+  await submit(page, 'Create', { 'Dead-letter topic': 'orders-dead' });
+  await see(region(page, 'Settings'), 'To orders-dead after 3 attempts');
+
+  await api.publish('orders', numbered(5));
+  await see(region(page, 'Totals'), 'Delivered5');
+  const chart = (name) => page.getByRole('figure', { name });
+  await see(chart('Latency'), /[1-9][\d.]* m?s per request/);
+  await see(chart('Window'), /[1-9]\d* allowed/);
+  const rate = chart('Rate').locator('.main .line');
+  await until(async () => /,\d\d?\./.test(await rate.getAttribute('d'))); // 100 is the floor
+
+  await press(region(page, 'Dead letters'), 'Create one');
+  await submit(page, 'Create', { Name: 'morgue' });
+  await see(page, 'Pull subscription of orders-dead');
+  await api.put('subscriptions/archive', { topic: topicName('orders-dead') });
+  const source = { Subscription: 'billing', SubscriptionProject: 'test', DeliveryCount: '3' };
+  const attributes = Object.fromEntries(
+    Object.entries(source).map(([key, value]) => [`CloudPubSubDeadLetterSource${key}`, value]),
+  );
+  await api.publish('orders-dead', [{ data: 'in one holder only', attributes }]);
+  await api.acknowledge('archive', await api.receive('archive', 1));
+  await page.goBack();
+  await see(page, 'No dead letters');
+  await page.getByLabel('holds the dead letters').selectOption('morgue');
+  await see(page, 'in one holder only');
+});
+
 test('the keyboard is enough, and refreshes leave the focus alone', async (t) => {
   const endpoint = await startEndpoint(t);
-  const gateway = await startGateway(t, shop({ ...pushTo(endpoint), ...backoff('1s') }));
+  const gateway = await startGateway(t, shop(pushTo(endpoint)));
   const { api } = gateway;
   const page = await open(t, gateway);
   await see(page, '2 subscriptions');
@@ -193,6 +279,8 @@ test('the keyboard is enough, and refreshes leave the focus alone', async (t) =>
   await api.post('subscriptions/dead-letters:pause');
   await until(async () => (await rowNames(page))[0] === 'dead-letters');
   assert.equal(await focused(page), 'dead-letters');
+
+  await assertShufflesKeepFocus(page);
 
   await page.keyboard.type('/bill');
   assert.deepEqual(await rowNames(page), ['billing']);
@@ -204,8 +292,7 @@ test('the keyboard is enough, and refreshes leave the focus alone', async (t) =>
   await see(page, 'Delivery is paused');
   assert.equal(await focused(page), 'Resume');
 
-  await tabTo(page, 'orders');
-  await tabTo(page, 'Publish');
+  await tabTo(page, 'Publish', 'Shift+Tab');
   await page.keyboard.press('Enter');
   await page.keyboard.type('a/b');
   await tabTo(page, 'Publish');
@@ -282,12 +369,13 @@ test('many subscriptions make a small page, which rests while it is hidden', asy
   assert.deepEqual((await rowNames(page)).slice(0, 2), ['tenant-999', 'billing']);
   assert((await page.locator('*').count()) < 1000);
 
-  let calls = 0;
-  page.on('request', () => calls++);
   const setHidden = (isHidden) =>
     page.evaluate(`Object.defineProperty(document, 'hidden', {value: ${isHidden}, configurable: true});
       document.dispatchEvent(new Event('visibilitychange'))`);
   await setHidden(true);
+  await page.evaluate('new Promise(requestAnimationFrame)'); // earlier requests are reported by now
+  let sweeps = 0;
+  page.on('request', (request) => request.url().endsWith('pageToken=') && sweeps++);
 
   await press(page, 'Next');
   await see(page, '51–100 of 1,200');
@@ -297,10 +385,8 @@ test('many subscriptions make a small page, which rests while it is hidden', asy
   await page.getByRole('searchbox').fill('TENANT-1197 orders');
   assert.deepEqual(await rowNames(page), ['tenant-1197']);
 
-  // A sweep that was under way may finish. The next would start within 2.4 s of its end.
-  await page.waitForLoadState('networkidle');
-  calls = 0;
-  await throughout(3000, () => assert.equal(calls, 0));
+  // In view, a sweep of this many starts 2.4 s after the last.
+  await throughout(3000, () => assert.equal(sweeps, 0));
   await setHidden(false);
-  await until(() => calls >= 3);
+  await until(() => sweeps > 0);
 });

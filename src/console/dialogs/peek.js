@@ -1,11 +1,12 @@
 // Shows the oldest messages that a subscription owes, and leaves them as they are.
 import { get } from '../lib/api.js';
-import { h } from '../lib/dom.js';
+import { h, patch } from '../lib/dom.js';
 import { plural, time } from '../lib/format.js';
 import { idOf } from '../lib/route.js';
 import { emptyState } from '../parts/controls.js';
 import { messageRow } from '../parts/message.js';
-import { openDialog, showFailure } from './dialog.js';
+import { trouble } from '../parts/trouble.js';
+import { openDialog } from './dialog.js';
 
 const MOST_SHOWN = 20;
 
@@ -18,12 +19,12 @@ function row({ message, state, dueTime, failedAttempts, lastError }) {
 
 /** @param {string} name of the subscription */
 export async function peek(name) {
-  const title = `Oldest messages in ${idOf(name)}`;
+  const body = h('div', { class: 'card' }, emptyState('Loading…'));
+  openDialog(`Oldest messages in ${idOf(name)}`, body);
   try {
     const { messages } = await get(name, 'peek', { pageSize: MOST_SHOWN });
-    const rows = messages && h('div', { class: 'card' }, messages.map(row));
-    openDialog(title, rows ?? emptyState('Nothing is waiting'));
+    patch(body, messages?.map(row) ?? emptyState('Nothing is waiting'));
   } catch (error) {
-    showFailure(title, /** @type {Error} */ (error));
+    patch(body, trouble(/** @type {Error} */ (error)));
   }
 }

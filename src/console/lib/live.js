@@ -6,7 +6,7 @@ const FIRST_RETRY_MS = 1000;
 const SLOWEST_RETRY_MS = 10_000;
 
 /** Asking again would only fill the audit log. */
-const isRefusal = (/** @type {Error} */ error) =>
+export const isRefusal = (/** @type {Error} */ error) =>
   error instanceof ApiError && [400, 401, 403].includes(error.code);
 
 /** @template T */

@@ -32,10 +32,15 @@ const LIMITS = {
   NOTHING_TO_SEND: ['Keeping up'],
 };
 
-/** @type {(reply: any) => {health: Health, reason: string}} */
+/** @type {(reply: any) => {health: Health, reason: string, advice?: string}} */
 function judge({ limitedBy, advice, failed, oldestAge }) {
   const [reason, health] = LIMITS[limitedBy] ?? [limitedBy];
-  if (advice && health !== 'paused') return { health: 'failing', reason: advice.split(/\. /)[0] };
+  if (health === 'paused') return { health, reason, advice };
+  if (advice) {
+    // Advice opens with what is wrong, and goes on to what to do.
+    const [fault, ...remedy] = advice.split('. ');
+    return { health: 'failing', reason: fault.replace(/\.$/, ''), advice: remedy.join('. ') };
+  }
   if (health) return { health, reason };
   // Messages that are merely scheduled for later are not behind, however old.
   const isSlow = limitedBy === 'BACKOFF' ? failed : secondsOf(oldestAge) > BEHIND_AFTER_SECONDS;
@@ -44,14 +49,12 @@ function judge({ limitedBy, advice, failed, oldestAge }) {
 
 /** @param {any} reply in which zeros are left out, and large numbers are strings */
 export function readStatus(reply) {
-  const { health, reason } = judge(reply);
   return {
     name: String(reply.subscription),
     topic: String(reply.topic ?? ''),
-    health,
-    reason: reason.replace(/\.$/, ''),
+    ...judge(reply),
     summary: String(reply.summary),
-    advice: String(reply.advice ?? ''),
+    pushes: Boolean(reply.push),
     isPaused: Boolean(reply.paused),
     nextAttempt: String(reply.nextAttemptTime ?? ''),
     backlog: Number(reply.backlog ?? 0),

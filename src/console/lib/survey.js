@@ -10,7 +10,7 @@ const SHORTEST_PERIOD_MS = 2000;
 const ITEMS_PER_SECOND = 500;
 
 /** Shown at once by the next page, while that reads its own. */
-let latest = { project: '', statuses: /** @type {Status[]} */ ([]) };
+let latest = { project: '', value: /** @type {Status[]} */ ([]), loaded: new Date() };
 
 /** @param {unknown[]} [items] gives the milliseconds to rest after reading them all */
 export const surveyPeriod = (items = []) =>
@@ -26,8 +26,8 @@ async function readAll(page) {
     record(batch);
     statuses.push(...batch);
   }
-  latest = { project, statuses: statuses.sort(worstFirst) };
-  return latest.statuses;
+  latest = { project, value: statuses.sort(worstFirst), loaded: new Date() };
+  return latest.value;
 }
 
 /** @param {import('./page.js').Page} page */
@@ -38,6 +38,6 @@ export function startSurvey(page) {
     () => readAll(page),
     () => surveyPeriod(survey.value),
   );
-  if (latest.project === page.route.project) survey.value = latest.statuses;
-  return survey;
+  const { project, ...known } = latest;
+  return project === page.route.project ? Object.assign(survey, known) : survey;
 }

@@ -9,7 +9,7 @@ import { h } from '../lib/dom.js';
 import { time } from '../lib/format.js';
 import { record } from '../lib/history.js';
 import { Live } from '../lib/live.js';
-import { fullName, idOf } from '../lib/route.js';
+import { fullName, idOf, projectOf } from '../lib/route.js';
 import { readStatus } from '../lib/status.js';
 import { Charts } from '../parts/charts.js';
 import { announce, badge, button, heading, resourceLink } from '../parts/controls.js';
@@ -21,8 +21,6 @@ import { liveTrouble } from '../parts/trouble.js';
 /** @typedef {import('../lib/status.js').Status} Status */
 
 const PERIOD_MS = 1000;
-
-const pushes = (/** @type {any} */ settings) => Boolean(settings.pushConfig?.pushEndpoint);
 
 /** @param {Status} status */
 const diagnosis = ({ health, reason, summary, advice, nextAttempt }) =>
@@ -45,11 +43,11 @@ async function togglePause({ name, isPaused }, refresh) {
   }
 }
 
-/** @type {(status: Status, settings: any, refresh: () => void) => import('../lib/dom.js').Content} */
-const actions = (status, settings, refresh) => [
-  button('Publish', () => publish(settings.topic, refresh)),
+/** @type {(status: Status, refresh: () => void) => import('../lib/dom.js').Content} */
+const actions = (status, refresh) => [
+  projectOf(status.topic) && button('Publish', () => publish(status.topic, refresh)),
   button('Peek', () => peek(status.name)),
-  !pushes(settings) && button('Pull', () => pull(status.name, refresh)),
+  !status.pushes && button('Pull', () => pull(status.name, refresh)),
   button('Seek', () => seek(status.name, refresh)),
   button(status.isPaused ? 'Resume' : 'Pause', () => togglePause(status, refresh), {
     class: status.isPaused && 'primary',
@@ -88,16 +86,16 @@ export function subscriptionPage(page) {
     return [
       heading(
         id,
-        [`${pushes(settings) ? 'Push' : 'Pull'} subscription of `, resourceLink(settings.topic)],
-        actions(status, settings, liveStatus.refresh),
+        [`${status.pushes ? 'Push' : 'Pull'} subscription of `, resourceLink(status.topic)],
+        actions(status, liveStatus.refresh),
       ),
       trouble,
       diagnosis(status),
-      charts.render(pushes(settings)),
+      charts.render(status.pushes),
       h(
         'div',
         { class: 'columns' },
-        h('div', {}, pushes(settings) && failuresCard(status.failures), deadLetters.render()),
+        h('div', {}, status.pushes && failuresCard(status.failures), deadLetters.render()),
         h('div', {}, totalsCard(status), settingsCard(settings)),
       ),
     ];

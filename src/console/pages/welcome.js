@@ -1,10 +1,10 @@
 // What shows while the gateway is asked for its projects, or if it has none.
 import { chooseProject } from '../dialogs/project.js';
-import { button, emptyState, heading } from '../parts/controls.js';
-import { liveTrouble } from '../parts/trouble.js';
 import { get } from '../lib/api.js';
 import { Live } from '../lib/live.js';
 import { link } from '../lib/route.js';
+import { button, emptyState, heading } from '../parts/controls.js';
+import { liveTrouble } from '../parts/trouble.js';
 
 /** @param {import('../lib/page.js').Page} page */
 export function welcomePage(page) {

@@ -1,6 +1,7 @@
 // The small pieces that every page is made of.
 import { byId, h } from '../lib/dom.js';
-import { idOf, link } from '../lib/route.js';
+import { time } from '../lib/format.js';
+import { idOf, link, projectOf } from '../lib/route.js';
 
 /** @typedef {import('../lib/dom.js').Content} Content */
 
@@ -17,7 +18,7 @@ export const badge = (health) =>
 
 /** @param {string} name of a topic or subscription; that of a deleted topic leads nowhere */
 export const resourceLink = (name) =>
-  name.startsWith('projects/') ? h('a', { href: link(name) }, idOf(name)) : 'deleted';
+  projectOf(name) ? h('a', { href: link(name) }, idOf(name)) : 'a deleted topic';
 
 /** @type {(title: Content, subtitle: Content, ...actions: Content[]) => Node} */
 export const heading = (title, subtitle, ...actions) =>
@@ -46,6 +47,29 @@ export const emptyState = (title, explanation, action) =>
     explanation && h('p', {}, explanation),
     action,
   );
+
+/**
+ * A line that opens to show more.
+ * @param {{key: string, moment: string, title?: string, preview: string, note?: string}} line
+ * @param {...Content} content
+ */
+export const entry = ({ key, moment, title, preview, note }, ...content) =>
+  h(
+    'details',
+    { class: 'entry', 'data-key': key },
+    h(
+      'summary',
+      {},
+      h('time', { class: 'muted' }, time(moment)),
+      title && h('b', {}, title),
+      h('code', {}, preview),
+      note && h('span', {}, note),
+    ),
+    h('div', {}, ...content),
+  );
+
+/** @param {string} text which may be long enough to scroll */
+export const textBlock = (text) => h('pre', { tabindex: 0 }, text);
 
 /** @param {[term: string, value: Content][]} pairs those with no value are left out */
 export const facts = (pairs) =>

@@ -55,7 +55,7 @@ export class Listing {
   /** @param {number} total */
   #pager(total) {
     const end = Math.min(this.#first + ROWS, total);
-    const range = total > ROWS ? `${count(this.#first + 1)}–${count(end)} of ` : '';
+    const range = `${count(this.#first + 1)}–${count(end)} of ${count(total)}`;
     // Not `disabled`, which would take the focus from a button as it reaches the last page.
     const turn = (/** @type {string} */ label, /** @type {number} */ to) => {
       const exists = to >= 0 && to < total;
@@ -64,7 +64,7 @@ export class Listing {
     return h(
       'div',
       { class: 'actions' },
-      h('span', { class: 'muted', role: 'status' }, `${range}${count(total)} shown`),
+      h('span', { class: 'muted', role: 'status' }, total > ROWS ? range : `${count(total)} shown`),
       total > ROWS && [turn('Previous', this.#first - ROWS), turn('Next', this.#first + ROWS)],
     );
   }

@@ -1,8 +1,8 @@
 // One message as a line that opens to show all of it.
 import { h } from '../lib/dom.js';
-import { count, plural, time } from '../lib/format.js';
+import { count, plural } from '../lib/format.js';
 import { decodePayload, visible } from '../lib/payload.js';
-import { facts } from './controls.js';
+import { entry, facts, textBlock } from './controls.js';
 
 /**
  * @typedef {{messageId: string, publishTime: string, data?: string, orderingKey?: string,
@@ -22,17 +22,10 @@ export function messageRow(
   const pairs = Object.entries(attributes ?? {}).map(([key, value]) =>
     h('code', {}, visible(`${key}=${value}`)),
   );
-  return h(
-    'details',
-    { class: 'message', 'data-key': messageId },
-    h(
-      'summary',
-      {},
-      h('time', { class: 'muted' }, time(publishTime)),
-      h('code', {}, text.slice(0, PREVIEW_LENGTH) || '(no data)'),
-      note && h('span', {}, visible(note)),
-    ),
-    size > 0 && h('pre', { tabindex: 0 }, text),
+  const preview = text.slice(0, PREVIEW_LENGTH) || '(no data)';
+  return entry(
+    { key: messageId, moment: publishTime, preview, note: visible(note ?? '') },
+    size > 0 && textBlock(text),
     facts([
       ['ID', messageId],
       ['Data', `${plural(size, 'byte')}${isBinary ? ', binary' : ''}${shown}`],

@@ -2,7 +2,7 @@
 import { h } from '../lib/dom.js';
 import { count, duration, plural, secondsOf } from '../lib/format.js';
 import { visible } from '../lib/payload.js';
-import { card, facts, resourceLink } from './controls.js';
+import { card, facts, resourceLink, textBlock } from './controls.js';
 
 const code = (/** @type {string} */ text) => text && h('code', {}, visible(text));
 const span = (/** @type {string} */ text) => duration(secondsOf(text));
@@ -32,7 +32,7 @@ export function settingsCard(subscription) {
       ['In flight', delivery?.maxInFlight && `At most ${count(delivery.maxInFlight)}`],
       ['Per second', delivery?.maxPerSecond && `At most ${delivery.maxPerSecond}`],
     ]),
-    h('details', {}, h('summary', {}, 'All, as JSON'), h('pre', { tabindex: 0 }, json)),
+    h('details', {}, h('summary', {}, 'All, as JSON'), textBlock(json)),
   );
 }
 

@@ -2,6 +2,8 @@
 import { ApiError } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { time } from '../lib/format.js';
+import { isRefusal } from '../lib/live.js';
+import { button } from './controls.js';
 
 /** @type {Record<number, string>} by HTTP status */
 const TITLES = {
@@ -19,19 +21,26 @@ function titleOf(error) {
   return isRedisAway ? 'The gateway cannot reach Redis' : TITLES[error.code];
 }
 
-/** @type {(error: Error, note?: string) => Node} */
-export const trouble = (error, note) =>
+/** @type {(error: Error, ...more: import('../lib/dom.js').Content[]) => Node} */
+export const trouble = (error, ...more) =>
   h(
     'div',
     { class: 'trouble', role: 'alert', 'data-key': 'trouble' },
     h('strong', {}, titleOf(error) ?? 'That did not work'),
     h('p', {}, error.message),
-    note && h('p', { class: 'muted' }, note),
+    ...more,
   );
 
 /** @param {import('../lib/live.js').Live<unknown>} live */
-export function liveTrouble({ error, loaded }) {
-  const isPassing = error instanceof ApiError && (error.code === 0 || error.code >= 500);
-  const notes = [isPassing && 'Trying again.', loaded && `What follows is from ${time(loaded)}.`];
-  return error && trouble(error, notes.filter(Boolean).join(' '));
-}
+export const liveTrouble = ({ error, loaded, refresh }) =>
+  error &&
+  trouble(
+    error,
+    h(
+      'p',
+      { class: 'muted' },
+      !isRefusal(error) && 'Trying again. ',
+      loaded && `What follows is from ${time(loaded)}.`,
+    ),
+    isRefusal(error) && button('Try again', refresh),
+  );
