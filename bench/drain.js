@@ -11,6 +11,7 @@ import { startSink } from './support/sink.js';
 export const summary = 'push 1 KiB messages over HTTPS, beside every peer';
 export const defaults = { messages: 40_000, rounds: 3, 'in-flight': 128 };
 
+/** Before each round, so that every side has its connections open. */
 const WARM_UP_SHARE = 1 / 4;
 const EMULATOR_SHARE = 1 / 10;
 
@@ -26,8 +27,10 @@ export async function run(scope, { messages, rounds, 'in-flight': inFlight }) {
     (start, { sink = quick, most = inFlight, deliveries = messages } = {}) =>
     async () => {
       const pusher = await start(scope, { url: sink.url, inFlight: most });
-      await drain(pusher, sink, { deliveries: Math.ceil(deliveries * WARM_UP_SHARE) });
-      return () => drain(pusher, sink, { deliveries });
+      return async () => {
+        await drain(pusher, sink, { deliveries: Math.ceil(deliveries * WARM_UP_SHARE) });
+        return drain(pusher, sink, { deliveries });
+      };
     };
   /** @type {(variant: import('./support/pusher.js').Variant, load?: object) => ReturnType<row>} */
   const penstock = (variant, load) =>

@@ -15,7 +15,7 @@ export const inFlight = Number(connections);
 // One context for all connections, or each would parse the bundle again.
 const ca = [readFileSync(SYSTEM_BUNDLE), readFileSync(caFile)];
 const connect = { secureContext: createSecureContext({ ca }) };
-const pool = new Pool(origin, { connections: inFlight, connect });
+const pool = new Pool(origin, { connections: inFlight, connect, keepAliveTimeout: 60_000 });
 
 /** @param {string | Buffer} payload */
 export async function post(payload) {
