@@ -137,11 +137,11 @@ export class Endpoint {
 
 /**
  * @typedef {{plaintext?: boolean, certificate?: import('./certificates.js').Certificate,
- *   http2?: http2.SecureServerOptions, port?: number, record?: boolean}} Options
+ *   http2?: http2.SecureServerOptions, port?: number, record?: boolean}} EndpointOptions
  */
 
 /**
- * @param {Options} options
+ * @param {EndpointOptions} options
  * @returns {import('node:net').Server}
  */
 function createServer({ plaintext, certificate, http2: settings }) {
@@ -157,7 +157,7 @@ function createServer({ plaintext, certificate, http2: settings }) {
  * Serves HTTP/1.1 over TLS, with a certificate that gateways under test trust, unless told otherwise.
  * @param {import('./scope.js').Scope} scope
  * @param {Script} [script]
- * @param {Options} [options]
+ * @param {EndpointOptions} [options]
  */
 export async function startEndpoint(scope, script = () => 204, options = {}) {
   const { plaintext, port, record = true } = options;
