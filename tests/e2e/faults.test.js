@@ -6,7 +6,18 @@ import { canMount } from '../faults/disk.js';
 import { runTrial, Trial } from '../faults/trial.js';
 import { until } from './support/index.js';
 
-const RUNS = [{ topology: 'single', seed: 1, longest: 2400, rate: 400 }];
+const SMALL = { rate: 150, gateways: 1, longest: 2400 };
+const RUNS = [
+  { ...SMALL, topology: 'single', seed: 1, gateways: 2 },
+  { ...SMALL, topology: 'sentinel', seed: 2, only: ['fail-over', 'lose-replies'] },
+  {
+    ...SMALL,
+    topology: 'cluster',
+    seed: 3,
+    shards: 2,
+    only: ['reshard', 'fail-over', 'kill-redis', 'kill-gateway'],
+  },
+];
 
 describe(
   'the fault harness',

@@ -2,7 +2,6 @@
 // Each fault heals before it returns, and stays within what docs/redis.md guarantees.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hang, hangUp, until } from '../e2e/support/index.js';
-import { openedBy } from './network.js';
 import { MAX_MEMORY } from './topologies.js';
 
 async function stall(network, matches, duration, options) {
@@ -10,6 +9,8 @@ async function stall(network, matches, duration, options) {
   await sleep(duration);
   release();
 }
+
+const openedBy = (gateway) => (link) => link.greeting.includes(gateway.password);
 
 const GATEWAY_FAULTS = {
   async 'kill-gateway'({ gateway, duration }) {
@@ -29,20 +30,17 @@ const GATEWAY_FAULTS = {
     process.kill(gateway.pid, 'SIGCONT');
   },
 
-  'stall-gateway': ({ network, gateway, duration }) =>
-    stall(network, openedBy(gateway.pid), duration),
+  'stall-gateway': ({ network, gateway, duration }) => stall(network, openedBy(gateway), duration),
 
   /** Redis does what the gateway asked, and the gateway never hears of it. */
   async 'lose-replies'({ network, gateway, duration }) {
-    const matches = openedBy(gateway.pid);
+    const matches = openedBy(gateway);
     const release = network.stall(matches, { repliesOnly: true });
     await sleep(duration);
     network.cut(matches);
     release();
   },
 };
-
-const leadsTo = (node) => (link) => node.ports.includes(link.port);
 
 const REDIS_FAULTS = {
   async 'kill-redis'({ node, duration }) {
@@ -62,12 +60,10 @@ const REDIS_FAULTS = {
     node.thaw();
   },
 
-  'stall-redis'({ network, node, duration }) {
-    const [isInbound, isOutbound] = [leadsTo(node), openedBy(node.pid)];
-    return stall(network, (link) => isInbound(link) || isOutbound(link), duration);
-  },
+  'stall-redis': ({ network, node, duration }) =>
+    stall(network, ({ from, to }) => from === node.host || to === node.host, duration),
 
-  'cut-connections': ({ network, node }) => network.cut(leadsTo(node)),
+  'cut-connections': ({ network, node }) => network.cut(({ to }) => to === node.host),
 
   /** The limit comes down to about what is in use, so that Redis keeps crossing it. */
   async 'fill-memory'({ node, duration, random }) {
@@ -134,10 +130,11 @@ export const ENDPOINT_FAULTS = {
 /** Two Redis faults at once could take both copies of a message, so the group recovers between. */
 function onRedis(faults) {
   const strike = (fault) => async (context) => {
-    const { redis, random } = context;
+    const { redis, random, traffic } = context;
     const candidates = random.oneIn(4) ? redis.nodes : await redis.primaries();
     await fault({ ...context, node: random.pick(candidates) });
     await redis.settled();
+    await traffic.untilFlowing();
   };
   return Object.fromEntries(Object.entries(faults).map(([name, fault]) => [name, strike(fault)]));
 }

@@ -17,7 +17,8 @@ const options = readOptions({
 if (!Object.hasOwn(TOPOLOGIES, options.topology))
   refuse(`--topology takes one of ${Object.keys(TOPOLOGIES).join(', ')}`);
 
-if (options.topology === 'single' && options.replicas !== 1) refuse('a single Redis has no replicas');
+if (options.topology === 'single' && options.replicas !== 1)
+  refuse('a single Redis has no replicas');
 
 await withScope(async (scope) => {
   const { figures, violations, trial } = await runTrial(scope, {

@@ -1,12 +1,11 @@
 // The command behind scripts/soak: a trial in which the gateway is never restarted. It has two
 // equal halves, and the second must leave no more behind than the first.
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort, subscriptionName, topicName, withScope } from '../e2e/support/index.js';
 import { readOptions, report, say } from './command.js';
 import { ENDPOINT_FAULTS, tracksFor } from './faults.js';
 import { startGrpc } from './grpc.js';
-import { tcpSockets } from './network.js';
 import { SUBSCRIPTIONS } from './traffic.js';
 import { Trial } from './trial.js';
 
@@ -36,7 +35,8 @@ async function administer(api, name, unreachable) {
     while (![200, 404].includes((await api.request('DELETE', path)).status)) await sleep(100);
 }
 
-async function operate({ traffic, config }, gateway, half) {
+async function operate({ traffic }, gateway, half) {
+  const { config } = gateway;
   const unreachable = `http://127.0.0.1:${await freePort()}/`;
   for (let round = 0; traffic.isPublishing; round++) {
     await administer(gateway.api, `${half}-${round}`, unreachable);
@@ -52,14 +52,16 @@ async function operate({ traffic, config }, gateway, half) {
   }
 }
 
-/** The descriptors leave out the connections that clients are keeping open. */
+/** How many connections to a port their clients are keeping open. */
+function connectionsTo(port) {
+  const established = `:${port.toString(16).toUpperCase().padStart(4, '0')} 01 `;
+  return readFileSync('/proc/net/tcp', 'utf8').split(established).length - 1;
+}
+
 async function measure({ redis }, gateway) {
-  const kept = tcpSockets().filter(
-    ({ remotePort, isOpen }) => isOpen && remotePort === gateway.port,
-  );
   return {
     'gateway KiB': gateway.memory().resident / 1024,
-    descriptors: readdirSync(`/proc/${gateway.pid}/fd`).length - kept.length,
+    descriptors: readdirSync(`/proc/${gateway.pid}/fd`).length - connectionsTo(gateway.port),
     'Redis KiB': Math.round((await redis.nodes[0].info('used_memory')) / 1024),
   };
 }

@@ -2,16 +2,19 @@
 import { startRedis, until } from '../e2e/support/index.js';
 import { startCluster, startSentinelGroup } from '../e2e/support/replication.js';
 import { startDisk } from './disk.js';
-import { SERVER_HOST } from './network.js';
 
 export const MAX_MEMORY = 256 * 2 ** 20;
 
 async function prepare(scope, network, node) {
   node.disk = await startDisk(scope);
-  node.ports = [node.port, node.settings['cluster-port']].filter(Boolean);
-  for (const port of node.ports) await network.proxy(scope, port);
+  // Sentinel has a node rewrite its file, with a `dir` that is right only in the disk's namespace.
+  node.flags = ['--dir', node.disk.path];
+  node.host = network.newHost();
+  for (const port of [node.port, node.settings['cluster-port']].filter(Boolean))
+    await network.proxy(scope, node.host, port);
   Object.assign(node.settings, {
-    bind: SERVER_HOST,
+    bind: node.host,
+    'bind-source-addr': node.host,
     dir: node.disk.path,
     maxmemory: MAX_MEMORY,
     'cluster-announce-ip': '127.0.0.1',

@@ -2,7 +2,7 @@
 // they do in a ledger.
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backoff, pushTo, startEndpoint, topicName } from '../e2e/support/index.js';
+import { backoff, pushTo, startEndpoint, topicName, until } from '../e2e/support/index.js';
 import { Random } from './random.js';
 
 /** @type {(import('./checker.js').Subscription & {by: 'https' | 'http' | 'pull'})[]} */
@@ -127,6 +127,13 @@ export class Traffic {
   async publish(rate) {
     const share = rate / PUBLISHERS.length;
     await Promise.all(PUBLISHERS.map((each, index) => this.#publisher({ ...each, index }, share)));
+  }
+
+  /** Waits for a few hundred more messages to be confirmed. */
+  untilFlowing() {
+    const goal = this.ledger.confirmed + 300;
+    const flows = () => this.ledger.confirmed >= goal || !this.isPublishing;
+    return until(flows, { timeout: LONGEST_OUTAGE });
   }
 
   async publishByRest(topic, messages) {

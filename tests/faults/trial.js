@@ -26,13 +26,12 @@ export class Trial {
     this.redis = await TOPOLOGIES[topology](scope, this.network, layout);
     const traffic = (this.traffic = new Traffic(this.ledger, seed));
     const key = { id: 'trial', key: randomBytes(32).toString('base64') };
-    this.config = {
+    const config = {
       ...(await traffic.resources(scope)),
-      redis: this.redis.config,
       encryption: seed % 2 === 0 ? { keys: [key] } : undefined,
     };
     while (traffic.gateways.length < gateways)
-      traffic.gateways.push(await startGateway(scope, this.config));
+      traffic.gateways.push(await this.#startGateway(scope, config));
 
     const pulled = SUBSCRIPTIONS.filter(({ by }) => by === 'pull');
     this.#consumers = Promise.all(pulled.map((subscription) => traffic.pull(subscription)));
@@ -41,6 +40,15 @@ export class Trial {
       return this.#consumers;
     });
     return this;
+  }
+
+  /** Redis takes any password. Each gateway sends its own, by which the proxies know it. */
+  async #startGateway(scope, shared) {
+    const password = randomBytes(8).toString('hex');
+    const { url = 'redis://', ...others } = this.redis.config;
+    const redis = { ...others, url: url.replace('//', `//default:${password}@`) };
+    const config = { ...shared, redis };
+    return Object.assign(await startGateway(scope, config), { config, password });
   }
 
   get faults() {
