@@ -78,6 +78,8 @@ static void conclude(struct pusher *pusher, struct parcel *parcel, const struct 
     enum verdict verdict =
         policy_verdict(settings, outcome->status, outcome->kind == OUTCOME_TIMED_OUT);
     enum window_outcome health = endpoint_health(outcome, verdict);
+    window_set_multiplexed(&parcel->endpoint->window,
+                           channel_is_multiplexed(parcel->endpoint->channel));
     window_finish(&parcel->endpoint->window, parcel->ticket, health, outcome->retry_after, now);
     pusher->answered_at = outcome->kind == OUTCOME_REPLIED ? now : 0;
     reporter_note_attempt(&pusher->reporter, settings, parcel, outcome, verdict, now);
