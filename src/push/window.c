@@ -195,6 +195,13 @@ micros window_wake_at(const struct window *window, micros now)
     return wake_at;
 }
 
+micros window_paused_until(const struct window *window)
+{
+    return window_limit(window) == WINDOW_RETRY_AFTER
+               ? breaker_probe_at(&window->breaker, BREAKER_RETRY)
+               : 0;
+}
+
 /* Probes spend first attempts, of which a backlog has plenty. They take turns at its two ends, so
  * that a run of bad messages at either does not pass for an outage. */
 enum window_preference window_preference(const struct window *window)

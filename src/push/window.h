@@ -90,6 +90,9 @@ void window_finish(struct window *window, struct window_ticket ticket, enum wind
  * with no outcome. NEVER if only an outcome can change it. */
 micros window_wake_at(const struct window *window, micros now);
 
+/* When a pause that Retry-After asked for ends, or 0. */
+micros window_paused_until(const struct window *window);
+
 /* Which messages to fetch and offer first. Take the others when there are none of these. */
 enum window_preference window_preference(const struct window *window);
 
