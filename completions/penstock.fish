@@ -4,7 +4,9 @@ function __penstock_complete
     set -l current (commandline -ct)
     set -l found ($words[1] complete -- $words[2..] "$current" 2>/dev/null)
     if test "$found" = :files
-        __fish_complete_path "$current"
+        set -l lead (string match -r -- '^--[^=]*=|^' "$current")
+        set -l path (string replace -r -- '^--[^=]*=' '' "$current")
+        string join \n -- "$lead"(__fish_complete_path "$path")
     else
         string join \n -- $found
     end

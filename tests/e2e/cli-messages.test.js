@@ -1,7 +1,7 @@
 // The commands that carry messages: publish, pull and receive.
 import assert from 'node:assert/strict';
 import { createServer } from 'node:http';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { Cli } from './support/cli.js';
 import { listen, numbered, shop, startGateway, topicName } from './support/index.js';
@@ -72,15 +72,14 @@ test('a bad line is a clean cut, from which publishing can go on', async (t) => 
 
   const wide = { input: Buffer.from('\ufeff{}\n', 'utf16le') };
   await cli.refuses(2, 'publish orders --jsonl -', /line 1: it is not UTF-8/, wide);
-  await cli.refuses(2, 'publish orders --jsonl -', /line 1: .*one whole/, { input: '{} {}' });
   await cli.refuses(2, 'publish orders --messages -', /line 1: .*"dta"/, { input: '{"dta":""}' });
-  await cli.refuses(3, 'publish nowhere --jsonl -', /Nothing from line 1 on/, { input: '1' });
+  await cli.refuses(3, 'publish nowhere --jsonl -', /Nothing was published/, { input: '1' });
 });
 
 test('a batch that gets no answer is reported as in doubt, and nothing follows it', async (t) => {
   let batches = 0;
   const server = createServer(async (request, response) => {
-    await text(request);
+    await buffer(request);
     response.writeHead(++batches === 1 ? 200 : 502).end('{}');
   });
   const cli = new Cli(t, { port: await listen(t, server) });

@@ -67,7 +67,8 @@ test('every setting can be given, changed and cleared', async (t) => {
   const credentials = {
     key: { header: { name: 'X-Key', value: 'planted' }, granted_to: ['allUsers'] },
   };
-  const { api, cli } = await start(t, { ...shop(), credentials });
+  const oidc = { service_accounts: [{ email: '*', granted_to: ['allUsers'] }] };
+  const { api, cli } = await start(t, { ...shop(), credentials, oidc });
   const flags = `--topic=orders --message-filter=attributes:type --enable-message-ordering
     --labels=team=pay,tier=1 --labels=tier=2 --push-endpoint=https://localhost:1/hook
     --ack-deadline=30 --min-retry-delay=2s --max-retry-delay=1m --dead-letter-topic=orders-dead
@@ -122,9 +123,15 @@ test('every setting can be given, changed and cleared', async (t) => {
 
   await cli.text(
     'subscriptions create plain --topic=orders --push-endpoint=https://localhost:1/ ' +
-      '--push-format=cloudevents --credentials=key',
+      '--push-format=cloudevents --credentials=key ' +
+      '--push-auth-service-account=push@example.com --push-auth-token-audience=shop',
   );
-  assert.deepEqual((await api.get('subscriptions/plain')).delivery, {
+  const plain = await api.get('subscriptions/plain');
+  assert.deepEqual(plain.pushConfig.oidcToken, {
+    serviceAccountEmail: 'push@example.com',
+    audience: 'shop',
+  });
+  assert.deepEqual(plain.delivery, {
     format: 'cloudevents',
     credentials: ['key'],
   });
@@ -135,6 +142,8 @@ test('every setting can be given, changed and cleared', async (t) => {
   const [topic] = await cli.json('topics update audit --idempotency-window=1h --labels=a=b');
   assert.deepEqual(topic.delivery, { maxBacklogBytes: '1000000', idempotencyWindow: '3600s' });
   assert.match(await cli.text('topics list'), /^audit +1h30m +a=b$/m);
+  await cli.text('topics delete audit --yes');
+  await assert.rejects(api.get('topics/audit'), { code: 404 });
 });
 
 test('a refusal has its own exit code, and names the flag or the next step', async (t) => {
@@ -146,6 +155,7 @@ test('a refusal has its own exit code, and names the flag or the next step', asy
   await cli.refuses(2, 'redrive billing --message-ids=', /--message-ids is empty/);
   await cli.refuses(2, 'topics describe a?b', /"a\?b": a resource's ID/);
   await cli.refuses(2, 'topics update orders', /give a setting/);
+  await cli.refuses(2, 'topics update orders --max-backlog-bytes=1 --max-backlog-bytes=', /clears/);
   await cli.refuses(3, 'topics describe orders --project other', /"other".*topics list/);
   await cli.refuses(4, 'topics create orders', /already exists/);
   await cli.refuses(4, 'dead-letters billing', /no dead-letter topic/);
@@ -170,6 +180,7 @@ test('what loses messages is confirmed first, and refused with nobody to ask', a
   await cli.text('seek audit --snapshot before -y');
   assert.equal((await api.status('audit')).backlog, 2);
 
+  assert.match(await cli.text('snapshots describe before'), /^topic: \S+orders$/m);
   await cli.text('snapshots delete before -y');
   await cli.text('subscriptions detach audit -y');
   assert((await api.get('subscriptions/audit')).detached);
@@ -191,8 +202,8 @@ test('lists follow their pages, and status puts backlogs first', async (t) => {
 });
 
 test('--watch redraws a terminal, and outlasts an outage', async (t) => {
-  const listen = `127.0.0.1:${await freePort()}`;
-  const { gateway, cli } = await start(t, { ...shop(), listen });
+  const address = `127.0.0.1:${await freePort()}`;
+  const { gateway, cli } = await start(t, { ...shop(), listen: address });
   const watcher = cli.start('status --watch --interval 100ms', { terminal: true });
   await watcher.untilPrinted(/\[H.*billing +0 /s);
   await gateway.stop();

@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <string.h>
 
-#include "base/check.h"
 #include "base/text.h"
+#include "cli/client/json_syntax.h"
 #include "cli/terminal/terminal.h"
 #include "model/json.h"
 #include "model/message.h"
@@ -15,13 +15,12 @@
 
 #define BATCH_BYTES MIB
 #define LONGEST_LINE (MAX_PUBLISH_BYTES / 2 * 3) /* room for base64 and the JSON around it */
-#define DEEPEST_JSON 1000
 
 struct bulk {
     struct session *session;
     struct input *input;
     const PubsubMessage *common;
-    json_tokener *tokener; /* NULL if each line is a whole message rather than its data */
+    bool lines_are_data; /* rather than whole messages */
 
     struct arena arena; /* holds the batch */
     PubsubMessage *batch[MAX_PUBLISH_MESSAGES];
@@ -70,18 +69,6 @@ static bool send_batch(struct bulk *bulk)
     return true;
 }
 
-static bool check_json(json_tokener *tokener, const char *line, size_t size, struct error *err)
-{
-    json_tokener_reset(tokener);
-    json_object_put(json_tokener_parse_ex(tokener, line, (int)size + 1));
-    enum json_tokener_error problem = json_tokener_get_error(tokener);
-    return problem == json_tokener_success ||
-           error_set(err, STATUS_INVALID_ARGUMENT,
-                     "it is not one whole JSON value (%s at byte %zu)",
-                     json_tokener_error_desc(problem),
-                     MIN(json_tokener_get_parse_end(tokener), size) + 1);
-}
-
 static void add_common(PubsubMessage *message, const PubsubMessage *common, struct arena *arena)
 {
     if (message->ordering_key.len == 0)
@@ -103,11 +90,11 @@ static bool add_line(struct bulk *bulk, const char *line, size_t size, struct er
     if (utf8_valid_prefix(line, size) < size || strlen(line) < size)
         return error_set(err, STATUS_INVALID_ARGUMENT, "it is not UTF-8 text");
     PubsubMessage *message = wire_new(&pubsub_message__descriptor, &bulk->arena);
-    if (bulk->tokener)
+    if (bulk->lines_are_data)
         message->data =
             (ProtobufCBinaryData){size, (uint8_t *)arena_copy(&bulk->arena, line, size)};
-    if (bulk->tokener ? !check_json(bulk->tokener, line, size, err)
-                      : !json_decode(&message->base, line, size, &bulk->arena, err))
+    if (bulk->lines_are_data ? !json_syntax_check(line, err)
+                             : !json_decode(&message->base, line, size, &bulk->arena, err))
         return false;
     add_common(message, bulk->common, &bulk->arena);
     if (!validate_messages(&message, 1, err))
@@ -157,8 +144,11 @@ static const char *describe_cut(const struct bulk *bulk)
 {
     struct arena *arena = &bulk->session->arena;
     uint64_t cut = bulk->next_line;
+    bool is_in_doubt = bulk->is_refused && client_is_in_doubt(bulk->session->client);
+    if (bulk->published == 0 && !is_in_doubt)
+        return "Nothing was published.";
     const char *rest = arena_printf(arena, "Nothing from line %" PRIu64 " on was.", cut);
-    if (bulk->is_refused && client_is_in_doubt(bulk->session->client))
+    if (is_in_doubt)
         rest = arena_printf(arena,
                             "Lines %" PRIu64 " to %" PRIu64
                             " may or may not have been, and nothing after them was.",
@@ -185,11 +175,8 @@ bool bulk_publish(struct session *session, struct input *input, const PubsubMess
     if (!arguments_number(session->arguments, FLAG_FROM_LINE, 1, UINT64_MAX, &bulk.next_line,
                           &session->err))
         return false;
-    if (arguments_has(session->arguments, FLAG_JSONL)) {
-        bulk.tokener = json_tokener_new_ex(DEEPEST_JSON);
-        CHECK(bulk.tokener);
-        json_tokener_set_flags(bulk.tokener, JSON_TOKENER_STRICT);
-    }
+    bulk.lines_are_data = arguments_has(session->arguments, FLAG_JSONL);
+
     /* The first signal lets the batch under way finish, so that the cut is known. */
     struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
@@ -201,8 +188,6 @@ bool bulk_publish(struct session *session, struct input *input, const PubsubMess
     if (!is_read || !is_sent)
         session->outcome = describe_cut(&bulk);
     conclude(&bulk);
-    if (bulk.tokener)
-        json_tokener_free(bulk.tokener);
     arena_clear(&bulk.arena);
     return is_read && is_sent;
 }

@@ -134,6 +134,17 @@ static const char *cleared_path(enum flag flag)
                                             : flags[flag].field;
 }
 
+/* Labels are the exception: some may go while others come. */
+static bool is_also_set(const struct arguments *arguments, const char *field)
+{
+    for (const struct given_flag *given = arguments->given; given->flag; given++) {
+        const char *other = flags[given->flag].field;
+        if (other && strcmp(other, field) == 0 && !is_clearing(given))
+            return strcmp(field, "labels") != 0;
+    }
+    return false;
+}
+
 bool settings_apply(struct session *session, ProtobufCMessage *request, FieldMask *mask)
 {
     struct arena *arena = &session->arena;
@@ -145,6 +156,8 @@ bool settings_apply(struct session *session, ProtobufCMessage *request, FieldMas
         /* An unset shell variable must not widen a redrive, or make a push into a pull. */
         if (clears && !mask && !*given->value)
             return SESSION_REFUSE(session, "--%s is empty", syntax->name);
+        if (clears && is_also_set(session->arguments, syntax->field))
+            return SESSION_REFUSE(session, "--%s clears what another flag sets", syntax->name);
         if (!clears && !apply(session, request, given))
             return false;
         if (mask)

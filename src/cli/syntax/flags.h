@@ -15,11 +15,11 @@ struct flag_syntax {
     const char *name;
     const char *value; /* its placeholder, which completion reads too; NULL for a switch */
     const char *help;
-    char letter;
     const char *fallback; /* the value if neither it nor its variable is given */
     const char *variable; /* of the environment */
     const char *field;    /* the path, in the request, of what it sets */
     bool clears;          /* that field */
+    char letter;
     enum flag_group group;
 };
 
