@@ -257,8 +257,8 @@ test('a token comes from a variable or a file, over TLS with a private authority
   await cli.refuses(5, 'topics list', /PENSTOCK_TOKEN/, { env });
   assert.match(await cli.text(`topics list --token-file ${file}`, { env }), /^orders /m);
   const bob = { env: { ...env, PENSTOCK_TOKEN: tokenOf('bob') } };
-  await cli.text('publish orders hello --project test', bob);
-  await cli.exits(5, 'pause billing --project test', bob);
+  await cli.text('publish orders hello', bob);
+  await cli.exits(5, 'pause billing', bob);
   const mistaken = await cli.refuses(2, `status --token ${tokenOf('ann')}`, /--token-file/);
   assert.doesNotMatch(mistaken.stderr, /planted/);
 });
