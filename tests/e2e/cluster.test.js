@@ -25,15 +25,14 @@ test("the catalog's primary is killed, another hands over, and nothing is lost",
   const { cluster, traffic } = await startTwoTopics(t, {});
   const [, invoices] = traffic.streams;
 
-  await cluster.nodes[0].kill();
-  await traffic.flows([invoices]);
-  await cluster.primaryOf(await cluster.slotOf('{catalog}'));
-  assert.deepEqual(invoices.errors, []);
-  await cluster.nodes[0].start();
-  await traffic.flows();
-
-  await cluster.failOver(cluster.nodes[1]);
-  await traffic.flows();
+  await traffic.holdBack('orders', async () => {
+    await cluster.nodes[0].kill();
+    await traffic.flows([invoices]);
+    await cluster.primaryOf(await cluster.slotOf('{catalog}'));
+    assert.deepEqual(invoices.errors, []);
+    await cluster.nodes[0].start();
+  });
+  await traffic.holdBack('invoices', () => cluster.failOver(cluster.nodes[1]));
   await traffic.assertNothingLost();
 });
 

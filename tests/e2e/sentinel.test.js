@@ -7,8 +7,8 @@ test('a primary that is replaced while it runs confirms nothing that is then los
   const group = await startSentinelGroup(t, { sentinels: 1, downAfter: 10_000 });
   const traffic = await startTraffic(t, group.config, { topics: ['orders', 'invoices'] });
 
-  const primary = await group.failOver();
-  await traffic.flows();
+  await traffic.holdBack('orders', () => group.failOver());
+  const primary = await group.primary();
   await primary.call('SCRIPT', 'FLUSH');
   await traffic.flows();
 
@@ -19,10 +19,11 @@ test('a primary and a Sentinel are killed, and nothing is lost', async (t) => {
   const group = await startSentinelGroup(t);
   const traffic = await startTraffic(t, group.config, { gateways: 2 });
 
-  await group.sentinels[0].kill();
-  await group.nodes[0].kill();
-  await group.primary();
-  await traffic.flows();
+  await traffic.holdBack('orders', async () => {
+    await group.sentinels[0].kill();
+    await group.nodes[0].kill();
+    await group.primary();
+  });
 
   await traffic.assertNothingLost();
 });

@@ -71,6 +71,19 @@ export class Traffic {
     await until(() => streams.every((s, i) => s.confirmed.length >= before[i] + 8), PATIENCE);
   }
 
+  /**
+   * Lets a topic's messages pile up meanwhile, since delivering one at once would hide its loss.
+   * @param {string} topic
+   * @param {() => Promise<unknown>} fault
+   */
+  async holdBack(topic, fault) {
+    const { api } = this.gateways[0];
+    await api.post(`subscriptions/${topic}:pause`);
+    await fault();
+    await this.flows();
+    await until(() => api.post(`subscriptions/${topic}:resume`).catch(() => false), PATIENCE);
+  }
+
   async stop() {
     this.#isRunning = false;
     await Promise.all(this.#publishers);
