@@ -1,8 +1,7 @@
 // A real redis-server, and just enough of a client to look inside it.
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
 import { Child } from './child.js';
 import { freePort } from './network.js';
+import { callRedis } from './resp.js';
 import { defer, temporaryFolder } from './scope.js';
 import { until } from './until.js';
 
@@ -73,13 +72,9 @@ export class RedisServer {
    * Runs one command and gives its reply. An error reply throws.
    * @param {...(string | number)} words
    */
-  async call(...words) {
-    const args = ['-s', this.socket, '-e', '-2', '--json', ...words.map(String)];
-    const env = { ...process.env, REDISCLI_AUTH: this.settings.requirepass?.toString() };
-    const { stdout } = await promisify(execFile)('redis-cli', args, { env, maxBuffer: Infinity });
-    // redis-cli prints a report such as INFO's as it is, whatever format is asked for.
-    const isReport = stdout.startsWith('#') || /^CLUSTER,(INFO|NODES)$/.test(words.join());
-    return isReport ? stdout : JSON.parse(stdout);
+  call(...words) {
+    const password = this.settings.requirepass;
+    return callRedis(this.socket, password ? [['AUTH', password], words] : [words]);
   }
 
   /** @param {string} field a number in INFO, such as used_memory */
