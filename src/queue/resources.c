@@ -5,27 +5,24 @@
 #include "base/memory.h"
 #include "model/filter.h"
 #include "model/times.h"
-#include "model/wire.h"
+#include "queue/parsed.h"
 
 struct resource *resource_parse(const void *data, size_t size, struct error *err)
 {
-    struct resource *resource = NEW(struct resource);
-    const Record *record =
-        wire_unpack_stored(&record__descriptor, data, size, &resource->arena, err);
-    if (record && record->subscription)
-        resource->filter = filter_parse(record->subscription->filter, &resource->arena, err);
-    if (!record || (record->subscription && !resource->filter)) {
-        resource_free(resource);
+    const struct parsed *parsed = parsed_hold(data, size, err);
+    if (!parsed)
         return NULL;
-    }
-    resource->record = record;
+    struct resource *resource = NEW(struct resource);
+    resource->parsed = parsed;
+    resource->record = parsed->record;
+    resource->filter = parsed->filter;
     resource->read_at = clock_now();
     return resource;
 }
 
 void resource_free(struct resource *resource)
 {
-    arena_clear(&resource->arena);
+    parsed_release(resource->parsed);
     free(resource);
 }
 

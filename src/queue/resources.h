@@ -3,7 +3,6 @@
 
 #include <uthash.h>
 
-#include "base/arena.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "queue/audience.h"
@@ -20,7 +19,7 @@ struct resource {
     micros read_at;
     struct meter *meter; /* borrowed; NULL until metering.c has looked it up */
 
-    struct arena arena;
+    const struct parsed *parsed; /* holds `record` and `filter` */
     UT_hash_handle by_name, by_id;
 };
 
