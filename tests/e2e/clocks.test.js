@@ -39,7 +39,7 @@ async function startSkewed(t, hours, config, others = []) {
 const assertIsNow = (time) => assertBetween(time - Date.now(), -30_000, 30_000);
 
 const skewed = (hours) => ({
-  async 'beside a true one, nothing is repeated, early or stalled'(t) {
+  async [`${hours} h: beside a true one, nothing is repeated, early or stalled`](t) {
     const failOnce = new Map();
     const endpoint = await startEndpoint(
       t,
@@ -57,7 +57,7 @@ const skewed = (hours) => ({
 
     await endpoint.received(3 * names.length);
     assert.equal(new Set((await fleet.owners()).values()).size, 2);
-    await sleep(7000); // the slow POSTs outlast a lease
+    await until(() => endpoint.inFlight === 0);
     for (const name of names) {
       await fleet.api.untilStatus(name, { acked: 2 });
       const all = endpoint.deliveries.filter(({ path }) => path === `/${name}`);
@@ -66,7 +66,7 @@ const skewed = (hours) => ({
     }
   },
 
-  async 'signatures, Retry-After dates and :status have the true time'(t) {
+  async [`${hours} h: signatures, Retry-After dates and :status have the true time`](t) {
     const retryAt = new Date(Date.now() + HOUR / 4).toUTCString();
     const busy = (_, response) => {
       response.sendDate = false;
@@ -95,7 +95,7 @@ const skewed = (hours) => ({
     assertIsNow(Date.parse(paced.nextAttemptTime) - 100_000);
   },
 
-  async 'a delivery time is judged against the retention by the true time'(t) {
+  async [`${hours} h: a delivery time is judged against the retention by the true time`](t) {
     const { api } = await startSkewed(t, hours, shop({ message_retention_duration: '1800s' }));
     const publishDueIn = (wait) => {
       const attributes = { 'penstock-deliver-at': new Date(Date.now() + wait).toISOString() };
@@ -107,5 +107,4 @@ const skewed = (hours) => ({
   },
 });
 
-testTogether('an hour fast', skewed(1));
-testTogether('an hour slow', skewed(-1));
+testTogether('a gateway whose clock is off', { ...skewed(1), ...skewed(-1) });

@@ -43,9 +43,9 @@ test('subscriptions spread over all workers, and only a share moves', async (t) 
   const [leaver] = fleet.members;
   await fleet.remove(leaver, 'stop');
   const moved = await settle(3);
-  assert(moved.some(({ from }) => from.startsWith(leaver.id)));
+  assert(moved.some(({ from }) => from?.startsWith(leaver.id)));
   for (const { from, to } of moved)
-    assert(from.startsWith(leaver.id) || to.startsWith(newcomer.id));
+    assert(from?.startsWith(leaver.id) || to.startsWith(newcomer.id));
   assert.equal(endpoint.requests, rounds * COUNT);
 });
 

@@ -81,7 +81,7 @@ testTogether('after a SIGKILL', {
 
 /** @param {'freeze' | 'cutOff'} fault */
 const lapses = (fault) => ({
-  async 'it sends none of what it had leased ahead'(t) {
+  async [`${fault}: it sends none of what it had leased ahead`](t) {
     const held = [];
     const endpoint = await startEndpoint(t, (_, response) => void held.push(response));
     const delivery = { ...labelled, max_in_flight: 1 };
@@ -106,7 +106,7 @@ const lapses = (fault) => ({
     await until(() => texts(sentBy(endpoint, owner)).includes('later'));
   },
 
-  async 'it does not send a request that was waiting for a connection'(t) {
+  async [`${fault}: it does not send a request that was waiting for a connection`](t) {
     const endpoint = await startEndpoint(t);
     const gate = await new Relay().start(t, Number(new URL(endpoint.url).port));
     const billing = { ...pushTo({ url: `https://127.0.0.1:${gate.port}` }), delivery: labelled };
@@ -124,7 +124,7 @@ const lapses = (fault) => ({
     await throughout(REJOINING, () => assert.equal(endpoint.requests, 1));
   },
 
-  async 'it does not send a request that was waiting for a token'(t) {
+  async [`${fault}: it does not send a request that was waiting for a token`](t) {
     const [endpoint, oauth] = [await startEndpoint(t), await startOauthServer(t)];
     let issueFirst;
     const first = new Promise((resolve) => (issueFirst = resolve));
@@ -145,7 +145,7 @@ const lapses = (fault) => ({
     await throughout(REJOINING, () => assert.equal(endpoint.requests, 1));
   },
 
-  async 'it can neither ack nor dead-letter what has moved on'(t) {
+  async [`${fault}: it can neither ack nor dead-letter what has moved on`](t) {
     const held = [];
     const endpoint = await startEndpoint(t, (delivery, response) => {
       held.push({ text: delivery.text, response });
@@ -176,5 +176,4 @@ const lapses = (fault) => ({
   },
 });
 
-testTogether('when a frozen owner thaws', lapses('freeze'));
-testTogether('when an owner is cut off from Redis', lapses('cutOff'));
+testTogether('an owner whose lease has lapsed', { ...lapses('freeze'), ...lapses('cutOff') });
