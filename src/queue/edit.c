@@ -29,6 +29,7 @@ struct submission {
 struct editor {
     struct queue *queue;
     struct submission *submissions;
+    bool is_in_doubt; /* a commit has failed, and none has succeeded since */
 };
 
 static struct write *find_write(const struct edit *edit, const char *name)
@@ -132,11 +133,11 @@ static struct redis_command *commit_command(const struct queue *queue, const str
     return command;
 }
 
-/* One that finds nothing to do may be the retry of an edit that no replica has yet. That one's job
- * is then still there, and an empty commit waits for the replicas. */
-static bool needs_commit(const struct edit *edit)
+/* One that finds nothing to do may be the retry of an edit that no replica has yet. An empty
+ * commit then waits for them. */
+static bool needs_commit(const struct editor *editor, const struct edit *edit)
 {
-    return edit->writes || edit->overtake.slot || catalog_jobs(edit->catalog);
+    return edit->writes || edit->overtake.slot || editor->is_in_doubt;
 }
 
 static void plan_first(void *arg, const struct error *err);
@@ -159,6 +160,7 @@ static void finish_first(void *arg, const struct error *err)
 static void on_committed(void *arg, const redisReply *reply, const struct error *err)
 {
     struct editor *editor = arg;
+    editor->is_in_doubt = err || (editor->is_in_doubt && !reply_is(reply, "ok"));
     if (err)
         finish_first(editor, err);
     else
@@ -179,7 +181,7 @@ static void plan_first(void *arg, const struct error *err)
         finish_first(editor, err);
     } else if (!first->plan(first->arg, &edit, &refusal)) {
         finish_first(editor, &refusal);
-    } else if (!needs_commit(&edit)) {
+    } else if (!needs_commit(editor, &edit)) {
         finish_first(editor, NULL);
     } else {
         first->job = add_job(&edit);

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import {
   deadLetterAfter,
+  Gateway,
   shop,
   startGateway,
   startRedis,
@@ -27,8 +28,8 @@ async function startReplicated(t, count, config = shop()) {
 
 const eventually = (call) => until(() => call().catch(() => false));
 
-test('without a replica nothing is confirmed, not even as a duplicate; acks go on', async (t) => {
-  const { primary, replicas, api } = await startReplicated(t, 1);
+test('without a replica nothing is confirmed, not even as a duplicate; pulls go on', async (t) => {
+  const { primary, replicas, gateway, api } = await startReplicated(t, 1);
   const once = { data: 'once', attributes: { 'penstock-idempotency-key': 'a' } };
   await api.publish('orders', ['before']);
 
@@ -39,7 +40,9 @@ test('without a replica nothing is confirmed, not even as a duplicate; acks go o
   ]);
   await assert.rejects(api.publish('orders', [once]), TOO_FEW);
   await assert.rejects(api.publish('orders', ['never stored']), TOO_FEW);
-  await api.acknowledge('billing', await api.receive('billing', 1));
+
+  const { api: late } = await new Gateway(t, gateway.file).start();
+  await late.acknowledge('billing', await late.receive('billing', 1));
 
   replicas[0].thaw();
   await eventually(() => api.publish('orders', ['after']));

@@ -95,8 +95,7 @@ export class Traffic {
     for (const error of this.errors) assert.equal(Object(error).status, 'UNAVAILABLE', error);
     let repeats = 0;
     for (const stream of this.streams) {
-      const status = () => this.gateways[0].api.status(stream.topic).catch(() => undefined);
-      await until(async () => (await status())?.backlog === 0, PATIENCE);
+      await this.gateways[0].api.untilStatus(stream.topic, { backlog: 0 }, PATIENCE);
       const delivered = this.deliveredOf(stream);
       const confirmed = new Set(stream.confirmed);
       const firsts = [...new Set(delivered)];
