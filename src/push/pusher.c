@@ -9,12 +9,13 @@
 #define SLOW_POST (2 * SECOND)
 
 /* A Retry-After outlives an endpoint that was dropped when its POSTs were cut off. */
-static void note_rest(struct pusher *pusher, micros now)
+static void note_rest(struct pusher *pusher)
 {
     struct halt rest = {LIMIT__MAX_PER_SECOND, pacer_ready_at(&pusher->pacer)};
-    struct halt asked =
-        pusher->endpoint ? sending_held_by_window(pusher->endpoint, now) : pusher->tenure.rest;
-    if (asked.limit == LIMIT__RETRY_AFTER && asked.until != NEVER && asked.until > rest.until)
+    struct halt asked = pusher->tenure.rest;
+    if (pusher->endpoint)
+        asked = (struct halt){LIMIT__RETRY_AFTER, window_paused_until(&pusher->endpoint->window)};
+    if (asked.limit == LIMIT__RETRY_AFTER && asked.until > rest.until)
         rest = asked;
     pusher->tenure.rest = rest.until > pusher->feed.inherited.until ? rest : pusher->feed.inherited;
 }
@@ -90,7 +91,7 @@ static void wind_down(struct pusher *pusher, bool is_gone, micros now)
 {
     feed_empty(&pusher->feed);
     feed_pass_turn(&pusher->feed);
-    note_rest(pusher, now);
+    note_rest(pusher);
     if (is_gone)
         pusher_abort(pusher);
     if (pusher->ledger.in_flight) {
@@ -169,7 +170,7 @@ static micros push(struct pusher *pusher, const Record *record, micros now)
         drop_old_endpoints(pusher);
     if (pusher->feed.has_had_work)
         report(pusher, halt, now);
-    note_rest(pusher, now);
+    note_rest(pusher);
     micros keep_at = tenure_keep(&pusher->tenure, now);
     return MIN(wake_at, keep_at);
 }
