@@ -2,8 +2,8 @@
 
 # These start first, longest first, so that none is left running by itself at the end.
 set(slowest
-  fleet faults console redis crashes cluster retries memory grpc-protocol http redis-set-ups cli
-  replicas resharding recipes push handover status limits install)
+  fleet faults console redis takeover crashes cluster retries memory grpc-protocol http cli
+  redis-set-ups replicas resharding recipes push handover status limits install)
 # These measure time, so they run last and alone.
 set(alone isolation overshoot)
 
