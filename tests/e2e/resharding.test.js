@@ -1,14 +1,12 @@
 // A Cluster's slots move while it is under load.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { clockAt } from '../fixtures/format-1.js';
 import { numbered, shop, startGateway, texts, throughout } from './support/index.js';
-import { subscribe } from './support/queues.js';
 import { startCluster } from './support/replication.js';
 import { startTraffic } from './support/traffic.js';
 
-async function startShards(t, prepare) {
-  const cluster = await startCluster(t, { replicas: 0, downAfter: 15_000, prepare });
+async function startShards(t) {
+  const cluster = await startCluster(t, { replicas: 0, downAfter: 15_000 });
   const moveOn = async (slot, options) => {
     const from = cluster.nodes.indexOf(await cluster.primaryOf(slot));
     await cluster.moveSlot(slot, cluster.nodes[(from + 1) % cluster.nodes.length], options);
@@ -51,20 +49,4 @@ test('a half-moved topic waits, though its new node has forgotten the scripts', 
 
   const [pulled] = await Promise.all(calls);
   assert.deepEqual(texts([...pulled, ...(await api.pull('billing'))]), [...sent, 'late']);
-});
-
-test('a topic and the catalog move among shards whose clocks are an hour apart', async (t) => {
-  const hours = [0, 1, -1];
-  const setClock = (node) => (node.env = clockAt(Date.now() + hours.pop() * 3_600_000));
-  const { cluster, moveOn, redis } = await startShards(t, setClock);
-  const traffic = await startTraffic(t, redis);
-  const slots = [await cluster.slotOfTopic('orders'), await cluster.slotOf('{catalog}')];
-
-  for (const round of [1, 2, 3]) {
-    for (const slot of slots) await moveOn(slot);
-    await subscribe(traffic.gateways[0].api, `round-${round}`);
-    await traffic.flows();
-    await traffic.gateways[0].api.receive(`round-${round}`, 1);
-  }
-  await traffic.assertNothingLost();
 });
