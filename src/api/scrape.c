@@ -32,6 +32,7 @@ static void answer_call(struct scrape *scrape, bool is_complete)
     buffer_clear(&body);
     scrape->call = NULL;
     timer_free(scrape->timer);
+    survey_stop(&scrape->survey);
 }
 
 static void on_found(void *arg, UNUSED size_t index, const struct resource *subscription,
@@ -54,7 +55,7 @@ static void on_surveyed(void *arg, const struct error *err)
     free(scrape);
 }
 
-/* The survey, if it has begun, frees the scrape. */
+/* A survey that has begun frees the scrape when it ends. */
 static void on_cancelled(void *arg)
 {
     struct scrape *scrape = arg;

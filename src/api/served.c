@@ -39,9 +39,8 @@ static void leave_exchange(struct served *served)
     served->deadline_timer = served->review = NULL;
 }
 
-static void leave_pool(struct served *served)
+static void leave_pool(struct served_pool *pool, struct served *served)
 {
-    struct served_pool *pool = served->pool;
     shares_charge(&pool->shares, served->share, served->charge, 0);
     shares_leave(&pool->shares, served->share);
     DL_DELETE(pool->calls, served);
@@ -53,7 +52,7 @@ static void free_if_unused(struct served *served)
     if (served->exchange || served->handled || served->receiving)
         return;
     if (served->pool)
-        leave_pool(served);
+        leave_pool(served->pool, served);
     arena_clear(&served->call.arena);
     served->codec->release(served);
 }
@@ -204,6 +203,6 @@ void served_pool_close(struct served_pool *pool)
 {
     while (pool->calls) {
         CHECK(!pool->calls->exchange);
-        leave_pool(pool->calls);
+        leave_pool(pool, pool->calls);
     }
 }

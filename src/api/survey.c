@@ -42,3 +42,8 @@ void survey_run(struct survey *survey)
     if (survey->unanswered == 0)
         survey->done(survey->arg, has_failed ? &survey->failure : NULL);
 }
+
+void survey_stop(struct survey *survey)
+{
+    survey->next = survey->count;
+}

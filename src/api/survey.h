@@ -21,3 +21,6 @@ struct survey {
 
 /* If there is nothing to read, `done` runs at once. */
 void survey_run(struct survey *survey);
+
+/* Asks no more. `done` still follows the replies that are owed. */
+void survey_stop(struct survey *survey);

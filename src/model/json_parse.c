@@ -134,12 +134,10 @@ static bool parse_container(struct parser *parser, struct node *node, enum node_
             return false;
         buffer_add(&parser->pending, &child, sizeof child);
     }
-    if (node->size == 0)
-        return true;
 
-    struct node *children = (struct node *)(parser->pending.data + first);
+    parser->pending.size = first; /* its children are now the room past the end */
+    struct node *children = (struct node *)buffer_reserve(&parser->pending, 0);
     node->children = (struct node *)arena_copy(parser->arena, children, node->size * sizeof *node);
-    parser->pending.size = first;
     return !is_map || keys_differ(children, node->size) ||
            refuse(parser, "An object has the same key twice");
 }

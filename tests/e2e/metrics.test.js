@@ -132,6 +132,10 @@ test('a fleet shows each backlog once, and answers while Redis is silent or gone
   await until(async () => (await scrape(fleet[0])).sum('redis_memory_used_bytes') > 0);
 
   redis.freeze();
+  for (let patience = 0; patience < 100; patience += 10) {
+    const impatient = { signal: AbortSignal.timeout(patience) };
+    await fetch(`${fleet[0].api.origin}/metrics`, impatient).catch(() => {});
+  }
   assert.equal((await scrape(fleet[0])).sum('scrape_complete'), 0);
   await redis.kill();
   await until(async () => (await scrape(fleet[0])).sum('redis_up') === 0);
