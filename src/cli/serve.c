@@ -1,6 +1,7 @@
 #include "cli/serve.h"
 
 #include <event2/event.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
@@ -182,6 +183,7 @@ static void on_declared(void *arg)
         log_warning("resources could not be declared", LOG_TEXT("error", news->error.message));
         gateway->must_declare = true;
     }
+    malloc_trim(0); /* reading and applying a large file takes several times what stays */
     timer_set(gateway->declare_again, gateway->must_declare ? DECLARE_AGAIN_AFTER : 0);
     free(news);
 }
