@@ -113,7 +113,7 @@ static void inherit_rest(struct taking *taking, const redisReply *stored, micros
     const Report *report =
         wire_unpack_stored(&report__descriptor, stored->str, stored->len, &arena, &ignored);
     if (report) {
-        taking->lease.rest = MAX(reported_at + report->rest - taking->lease.now, 0);
+        taking->lease.rest = MAX(report->rest - MAX(taking->lease.now - reported_at, 0), 0);
         taking->lease.rest_reason = report->rest_reason;
     }
     arena_clear(&arena);

@@ -72,7 +72,8 @@ local function enqueue(record, part, due)
   elseif published <= sub.expired_to then
     expire(part)
   else
-    part.state, part.due, should_wake = WAITING, math.max(due, published), true
+    local ready = math.min(published, now) -- IDs are ahead of a clock that has gone back
+    part.state, part.due, should_wake = WAITING, math.max(due, ready), true
   end
 end
 
