@@ -172,9 +172,9 @@ static void on_step_reply(struct redis_link *link, struct redis_command *step,
     if (link->stage == STAGE_PREPARING && redis_connection_is_idle(link->connection)) {
         link->stage = STAGE_READY;
         if (link->setup.min_replicas > 0)
-            link->replicas =
-                redis_replicas_new(link->base, redis_target_describe(link->setup.target),
-                                   link->connection, link->setup.min_replicas, finish, link);
+            link->replicas = redis_replicas_new(
+                link->base, redis_target_describe(link->setup.target), link->connection,
+                link->setup.min_replicas, link->setup.awaited_replicas, finish, link);
         link->setup.ready(link->setup.arg);
     }
 }

@@ -12,6 +12,7 @@ struct redis_link_setup {
     const struct redis_target *target;
     enum redis_role role;
     int min_replicas;                          /* that must have a routed command's writes */
+    int *awaited_replicas;                     /* borrowed; see replicas.h */
     const struct redis_script *const *scripts; /* for a link that carries routed commands */
     const char *channel;                       /* for one that only listens; otherwise NULL */
     void (*ready)(void *arg);

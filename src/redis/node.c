@@ -27,6 +27,7 @@ struct redis_node {
 
     struct redis_link *links[MAX_LINKS]; /* by lane, then the channel's */
     int unready_links;
+    int awaited_replicas;
     enum redis_node_state state;
     struct error why_down; /* as commands report it */
     micros up_since;       /* 0 if it never was */
@@ -119,6 +120,7 @@ static void open_link(struct redis_node *node, int index)
         .role = node->role,
         .ready = on_link_ready,
         .message = on_message,
+        .awaited_replicas = &node->awaited_replicas,
         .failed = on_link_failed,
         .arg = node,
     };
@@ -170,6 +172,11 @@ void redis_node_free(struct redis_node *node)
     timer_free(node->reconnect);
     timer_free(node->measure);
     free(node);
+}
+
+void redis_node_await_replicas(struct redis_node *node, int count)
+{
+    node->awaited_replicas = count;
 }
 
 enum redis_node_state redis_node_state(const struct redis_node *node)

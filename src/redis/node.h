@@ -30,6 +30,9 @@ struct redis_node *redis_node_new(const struct redis_purpose *purpose,
 /* Fails the commands that are left. Accepts NULL. */
 void redis_node_free(struct redis_node *node);
 
+/* Its first writes wait for this many, as if they had been seen in step. */
+void redis_node_await_replicas(struct redis_node *node, int count);
+
 enum redis_node_state redis_node_state(const struct redis_node *node);
 
 /* Whether a command sent now could succeed. */

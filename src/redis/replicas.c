@@ -18,6 +18,7 @@ struct redis_replicas {
     const char *server;
     struct redis_connection *connection;
     int minimum;
+    int *awaited;
     redis_release_fn *release;
     void *arg;
 
@@ -40,6 +41,9 @@ static bool is_short(const struct redis_replicas *replicas)
 static void set_in_step(struct redis_replicas *replicas, int count)
 {
     bool was_short = is_short(replicas);
+    bool some_left = count < replicas->in_step && count >= replicas->minimum;
+    if (some_left || count > *replicas->awaited)
+        *replicas->awaited = count;
     replicas->in_step = count;
     replicas->all_seen_at = clock_now();
     if (is_short(replicas) && !was_short)
@@ -87,6 +91,8 @@ static void on_waited(void *arg, const redisReply *reply, const struct error *er
         return;
     }
     int count = (int)reply->integer;
+    if (count >= replicas->minimum)
+        *replicas->awaited = count;
     if (count < replicas->in_step) {
         set_in_step(replicas, count);
         replicas->mark = INT64_MAX;
@@ -105,7 +111,7 @@ static void wait_if_needed(void *arg)
     replicas->has_uncovered = false;
     replicas->is_waiting = true;
     struct redis_command *wait = redis_command("WAIT");
-    redis_add_number(wait, MAX(replicas->in_step, replicas->minimum));
+    redis_add_number(wait, MAX(*replicas->awaited, replicas->minimum));
     redis_add_number(wait, PATIENCE / MILLISECOND);
     redis_connection_send(replicas->connection, redis_command_then(wait, on_waited, replicas));
 }
@@ -136,13 +142,14 @@ static void count_replicas(void *arg)
 
 struct redis_replicas *redis_replicas_new(struct event_base *base, const char *server,
                                           struct redis_connection *connection, int minimum,
-                                          redis_release_fn *release, void *arg)
+                                          int *awaited, redis_release_fn *release, void *arg)
 {
     struct redis_replicas *replicas = NEW(struct redis_replicas);
     *replicas = (struct redis_replicas){
         .server = server,
         .connection = connection,
         .minimum = minimum,
+        .awaited = awaited,
         .release = release,
         .arg = arg,
         .in_step = -1,

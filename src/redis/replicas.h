@@ -5,7 +5,9 @@
  * It waits for every replica that keeps up, not just for the minimum. A failover may promote any
  * of them while the old primary still runs and the others still acknowledge its writes, as
  * SENTINEL FAILOVER does on purpose. So when one falls silent, the minimum is settled for only
- * after a few seconds, in which a failover takes the others away too. */
+ * after a few seconds, in which a failover takes the others away too. The same goes for
+ * a primary that comes back from an outage with fewer replicas than it had: the missing one may be
+ * the one that is being promoted. */
 #pragma once
 
 #include "redis/connection.h"
@@ -15,10 +17,11 @@ struct redis_replicas;
 /* Takes `command`. Its reply is an error reply, or else its writes are replicated. */
 typedef void redis_release_fn(void *arg, struct redis_command *command, const redisReply *reply);
 
-/* Borrows `base`, `server` (its name) and `connection`, on which it sends commands of its own. */
+/* Borrows `base`, `server` (its name) and `connection`, on which it sends commands of its own.
+ * It also borrows `awaited`, how many replicas to wait for, which outlasts the connection. */
 struct redis_replicas *redis_replicas_new(struct event_base *base, const char *server,
                                           struct redis_connection *connection, int minimum,
-                                          redis_release_fn *release, void *arg);
+                                          int *awaited, redis_release_fn *release, void *arg);
 
 /* If not, a write had better not be made: it would be stored, refused, and made again. */
 bool redis_replicas_suffice(const struct redis_replicas *replicas, struct error *why);

@@ -23,6 +23,7 @@ struct redis_sentinels {
     struct redis_observer observer;
     struct redis_target *primary_target;
     struct redis_node *primary;
+    int known_replicas; /* those that are down included */
     size_t count;
     struct sentinel each[];
 };
@@ -69,7 +70,9 @@ static void follow(struct redis_sentinels *all, const char *host, int port)
     all->primary_target = redis_target_at(all->purpose->target, host, port);
     all->primary =
         redis_node_new(all->purpose, all->primary_target, REDIS_ROLE_WATCHED, &all->observer);
-    if (old) {
+    if (!old) { /* it may have come back in the middle of a failover */
+        redis_node_await_replicas(all->primary, all->known_replicas);
+    } else {
         struct error err;
         error_set(&err, STATUS_UNAVAILABLE, "Redis's primary is now %s",
                   redis_target_describe(all->primary_target));
@@ -109,7 +112,7 @@ static int64_t number_in(const redisReply *pairs, const char *name)
 static void on_state(void *arg, const redisReply *reply, const struct error *err)
 {
     struct sentinel *sentinel = arg;
-    const struct redis_sentinels *all = sentinel->all;
+    struct redis_sentinels *all = sentinel->all;
     int wanted = redis_target_min_replicas(sentinel->target, false);
     if (err && strstr(err->message, "No such master")) {
         refuse(sentinel, "it watches no primary by the name in redis.master");
@@ -123,6 +126,7 @@ static void on_state(void *arg, const redisReply *reply, const struct error *err
                          "that a failover loses messages with `redis.min_replicas: 0`");
     } else {
         sentinel->trouble.status = STATUS_OK;
+        all->known_replicas = (int)number_in(reply, "num-slaves");
         sentinel->epoch = number_in(reply, "config-epoch");
     }
 }

@@ -83,3 +83,19 @@ test('every replica that keeps up is waited for, and one that stops only once', 
   await primary.call('REPLICAOF', '127.0.0.1', replicas[0].port);
   await assert.rejects(api.publish('orders', ['refused']), { status: 'UNAVAILABLE' });
 });
+
+test('a primary that comes back while a replica is being promoted holds publishes', async (t) => {
+  const { primary, replicas, api } = await startReplicated(t, 2);
+  await api.publish('orders', ['before']);
+
+  // The first step of a failover, after which the old primary and its other replica are back.
+  await primary.kill();
+  await replicas[0].call('REPLICAOF', 'NO', 'ONE');
+  await primary.start();
+  const heldFor = await eventually(async () => {
+    const start = performance.now();
+    await api.publish('orders', ['the failover would end meanwhile']);
+    return performance.now() - start;
+  });
+  assert(heldFor > 2500, `confirmed after ${heldFor} ms`);
+});
