@@ -10,7 +10,8 @@ struct redis_command {
     size_t start;        /* where the bytes to send begin, once sealed */
     size_t argument_count;
     bool is_script;
-    bool may_be_resent; /* or else its bytes are freed once they are written */
+    bool may_be_resent;        /* or else its bytes are freed once they are written */
+    uint16_t resends, reloads; /* counted by the router */
 
     /* For the client. */
     redis_done_fn *done;
@@ -20,13 +21,12 @@ struct redis_command {
     bool (*take_back)(struct redis_command *command, const redisReply *reply);
     struct redis_route *route;
     uint64_t sequence;
-    int resends, reloads;
 
-    /* While it waits for replicas. */
-    redisReply *reply;
-
-    /* For the connection. */
-    int64_t stream_end; /* the stream's position once all of it is written */
+    /* Shared, since a larger struct would leave malloc's fast path. */
+    union {
+        int64_t stream_end; /* until answered: the stream's position once all of it is written */
+        redisReply *reply;  /* then, while it waits for replicas */
+    };
 
     struct redis_command *prev, *next;
 };

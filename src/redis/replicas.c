@@ -28,7 +28,7 @@ struct redis_replicas {
     struct timer *next_count;
 
     bool has_uncovered; /* commands were sent after the last WAIT */
-    bool is_waiting;
+    int asked_for;      /* by the WAIT that is under way, or 0 */
     struct timer *end_of_turn;
     struct redis_command *held;
 };
@@ -91,13 +91,14 @@ static void on_waited(void *arg, const redisReply *reply, const struct error *er
         return;
     }
     int count = (int)reply->integer;
-    if (count >= replicas->minimum)
+    bool timed_out = count < replicas->asked_for;
+    if (timed_out && count >= replicas->minimum)
         *replicas->awaited = count;
-    if (count < replicas->in_step) {
+    if (timed_out && count < replicas->in_step) {
         set_in_step(replicas, count);
         replicas->mark = INT64_MAX;
     }
-    replicas->is_waiting = false;
+    replicas->asked_for = 0;
     timer_soon(replicas->end_of_turn);
     bool is_safe = count >= replicas->minimum || explain_shortage(replicas, count, &failure);
     release_held(replicas, is_safe ? NULL : &failure);
@@ -106,12 +107,12 @@ static void on_waited(void *arg, const redisReply *reply, const struct error *er
 static void wait_if_needed(void *arg)
 {
     struct redis_replicas *replicas = arg;
-    if (!replicas->has_uncovered || replicas->is_waiting || replicas->in_step < 0)
+    if (!replicas->has_uncovered || replicas->asked_for > 0 || replicas->in_step < 0)
         return;
     replicas->has_uncovered = false;
-    replicas->is_waiting = true;
+    replicas->asked_for = MAX(*replicas->awaited, replicas->minimum);
     struct redis_command *wait = redis_command("WAIT");
-    redis_add_number(wait, MAX(*replicas->awaited, replicas->minimum));
+    redis_add_number(wait, replicas->asked_for);
     redis_add_number(wait, PATIENCE / MILLISECOND);
     redis_connection_send(replicas->connection, redis_command_then(wait, on_waited, replicas));
 }
