@@ -51,12 +51,13 @@ async function exchange(path, commands) {
     const { done, value } = replies.next();
     if (done) return value.at(-1);
   }
-  throw new Error(`Redis closed the connection during ${commands.at(-1)?.[0]}`);
+  const error = new Error(`Redis closed the connection during ${commands.at(-1)?.[0]}`);
+  throw Object.assign(error, { code: 'ECONNRESET' });
 }
 
 /**
  * Runs the commands on a connection of their own, and gives the last one's reply. It tries again
- * if the connection is closed unread, which Sentinel does to all clients of a node that it changes.
+ * if the connection is closed, which Sentinel does to all clients of a node that it changes.
  * @param {string} path of a Unix socket
  * @param {Command[]} commands
  */
