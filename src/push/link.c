@@ -17,6 +17,8 @@ static ssize_t send_bytes(struct link *link, const char *data, size_t size)
         link->written += (size_t)sent;
     else if (errno == EAGAIN)
         event_add(link->writable, NULL);
+    else
+        link->has_write_failed = true;
     return sent;
 }
 
@@ -79,14 +81,15 @@ static void start_tls(struct link *link)
     link->state = LINK_SHAKING_HANDS;
 }
 
-/* What became of a call to OpenSSL that did not succeed. */
+/* What became of a call to OpenSSL that did not succeed, with `last_input` as LINK_FAILED before
+ * it. Unless it stopped at the socket, TLS itself has failed. */
 static enum link_input tls_trouble(const struct link *link)
 {
     if (SSL_get_shutdown(link->tls) & SSL_RECEIVED_SHUTDOWN)
         return ERR_peek_error() ? LINK_FAILED : LINK_CLOSED;
-    if (ERR_peek_error())
-        return LINK_FAILED;
-    return link->last_input == LINK_DATA ? LINK_NOTHING : link->last_input;
+    if (SSL_want_write(link->tls))
+        return link->has_write_failed ? LINK_FAILED : LINK_NOTHING;
+    return link->last_input == LINK_DATA ? LINK_FAILED : link->last_input;
 }
 
 static bool may_hold_input(const struct link *link)
@@ -116,6 +119,7 @@ static void come_up(struct link *link, bool is_http2)
 static void shake_hands(struct link *link)
 {
     ERR_clear_error();
+    link->last_input = LINK_FAILED;
     if (SSL_connect(link->tls) == 1)
         come_up(link, link->offered != HTTP_1_1 && handshake_chose_http2(link->tls));
     else if (tls_trouble(link) != LINK_NOTHING)
@@ -145,7 +149,7 @@ static void on_dialled(struct dial *dial, const struct outcome *failure)
     link->writable = event_new(destination->base, dial->socket, EV_WRITE, on_socket_ready, link);
     CHECK(link->readable && link->writable);
     event_add(link->readable, NULL); /* if the kernel refuses, the deadline ends the POST */
-    link->last_input = LINK_NOTHING;
+    link->has_write_failed = false;
     link->offered = destination->version;
     if (destination->tls_name) {
         start_tls(link);
@@ -207,8 +211,7 @@ enum link_input link_read(struct link *link, char data[static LINK_RECORD_SIZE],
         *size = receive_bytes(link, data, LINK_RECORD_SIZE);
         input = link->last_input;
     } else {
-        if (ERR_peek_error()) /* another's, which would be taken for ours */
-            ERR_clear_error();
+        link->last_input = LINK_FAILED;
         if (!SSL_read_ex(link->tls, data, LINK_RECORD_SIZE, size))
             input = tls_trouble(link);
     }

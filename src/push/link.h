@@ -44,7 +44,8 @@ struct link {
     SSL *tls;
     struct event *readable, *writable;
     bool is_write_partial; /* more follows at once, so the kernel may wait for it */
-    enum link_input last_input;
+    bool has_write_failed;
+    enum link_input last_input; /* from the socket */
 };
 
 void link_init(struct link *link, struct destination *destination,

@@ -96,9 +96,9 @@ static struct slot *take_slot(struct channel *channel)
     return slot;
 }
 
+/* For a slot that is in neither list, or whose lists go with it. */
 static void free_slot(struct slot *slot)
 {
-    unlist(slot);
     slot->channel->held--;
     slot->channel->sender->unused++;
     line_free(slot->line);
@@ -206,6 +206,7 @@ static void on_change(void *owner, struct post *returned)
         place(channel, post);
 
     if (should_give_up(slot)) {
+        unlist(slot);
         free_slot(slot);
         serve_waiting(channel->sender);
     } else if (channel->prev && channel->open) {
@@ -266,17 +267,25 @@ struct channel *channel_new(struct sender *sender, const char *url, struct egres
     return channel;
 }
 
+static void free_slots(struct slot *slots)
+{
+    struct slot *slot, *next;
+    DL_FOREACH_SAFE(slots, slot, next)
+        free_slot(slot);
+}
+
 void channel_free(struct channel *channel)
 {
     if (!channel)
         return;
     stop_waiting(channel);
-    while (channel->full || channel->open)
-        free_slot(channel->full ? channel->full : channel->open);
-    struct post *post, *next;
+    free_slots(channel->full);
+    free_slots(channel->open);
+    struct post *post, *next, *of_others = NULL;
     DL_FOREACH_SAFE(channel->sender->finished, post, next)
-        if (post->channel == channel)
-            DL_DELETE(channel->sender->finished, post);
+        if (post->channel != channel)
+            DL_APPEND(of_others, post);
+    channel->sender->finished = of_others;
     DL_FOREACH_SAFE2(channel->posts, post, next, newer)
         post_free(post);
     serve_waiting(channel->sender);

@@ -2,6 +2,7 @@
 #include "support/posting.h"
 
 #include <string.h>
+#include <sys/socket.h>
 
 static struct puppet *puppet;
 
@@ -24,6 +25,23 @@ static void tls_is_verified(UNUSED void **state)
     posting_serve(&puppet, NULL, script_speak_first, NULL);
     posting_assert(posting_once(posting_channel("https", "localhost", puppet->port)),
                    OUTCOME_TLS_FAILED, "TLS handshake failed");
+}
+
+static void script_reset(struct puppet_connection *connection)
+{
+    setsockopt(connection->socket, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
+               sizeof(struct linger));
+}
+
+/* The reset may come before the dial has ended, before the first write, or after it. */
+static void reset_ends_the_handshake_at_once(UNUSED void **state)
+{
+    posting_serve(&puppet, NULL, script_reset, NULL);
+    struct channel *channel = posting_channel("https", "127.0.0.1", puppet->port);
+    for (int i = 0; i < 200; i++) {
+        enum outcome_kind kind = posting_post(channel, HOUR).kind;
+        assert_true(kind == OUTCOME_TLS_FAILED || kind == OUTCOME_RESET);
+    }
 }
 
 static void bad_ca_file_is_named(UNUSED void **state)
@@ -100,6 +118,7 @@ int main(void)
         POSTING_TEST(tls_is_verified),
         POSTING_TEST(address_is_verified),
         POSTING_TEST(only_a_name_is_indicated),
+        POSTING_TEST(reset_ends_the_handshake_at_once),
         POSTING_TEST(bad_ca_file_is_named),
         POSTING_TEST(tls_session_is_resumed),
         POSTING_TEST(session_serves_all_of_a_channel_and_no_other),
