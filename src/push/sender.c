@@ -71,18 +71,12 @@ static void enlist(struct slot *slot)
         DL_PREPEND(*slot->list, slot);
 }
 
-static void relist(struct slot *slot)
-{
-    unlist(slot);
-    enlist(slot);
-}
-
 static int room_in_budget(const struct channel *channel)
 {
     return budget_room(channel->sender->budget, channel->sender->unused, channel->held);
 }
 
-/* NULL if the channel may not have another. */
+/* A slot in neither list yet, or NULL if the channel may not have another. */
 static struct slot *take_slot(struct channel *channel)
 {
     if (room_in_budget(channel) == 0)
@@ -92,7 +86,6 @@ static struct slot *take_slot(struct channel *channel)
     slot->line = line_new(&channel->destination, slot);
     channel->held++;
     channel->sender->unused--;
-    enlist(slot);
     return slot;
 }
 
@@ -108,7 +101,10 @@ static void free_slot(struct slot *slot)
 /* Whether the channel has an open slot, once it has taken one if it needs to and may. */
 static bool secure_slot(struct channel *channel)
 {
-    return channel->open || take_slot(channel);
+    struct slot *slot = channel->open ? NULL : take_slot(channel);
+    if (slot)
+        enlist(slot);
+    return channel->open;
 }
 
 static void end_wait(struct channel *channel)
@@ -183,11 +179,13 @@ static void place(struct channel *channel, struct post *post)
     struct slot *slot = channel->open;
     while (slot && post_goes_alone(post) && !line_is_empty(slot->line))
         slot = slot->next;
-    if (!slot)
+    if (slot)
+        unlist(slot);
+    else
         slot = take_slot(channel);
     if (slot) {
         line_post(slot->line, post);
-        relist(slot);
+        enlist(slot);
     } else {
         post_fail(post, outcome_failure(OUTCOME_NOT_SENT, "no connection to spare"));
         on_done(post);
@@ -199,8 +197,10 @@ static void on_change(void *owner, struct post *returned)
     struct slot *slot = owner;
     struct channel *channel = slot->channel;
     /* One that merely ticks keeps its place, so that those not needed stay idle. */
-    if (!line_is_empty(slot->line) || line_idle_for(slot->line) == 0 || line_is_down(slot->line))
-        relist(slot);
+    if (!line_is_empty(slot->line) || line_idle_for(slot->line) == 0 || line_is_down(slot->line)) {
+        unlist(slot);
+        enlist(slot);
+    }
     struct post *post, *next;
     DL_FOREACH_SAFE(returned, post, next)
         place(channel, post);
