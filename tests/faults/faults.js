@@ -89,6 +89,18 @@ const REDIS_FAULTS = {
 const SENTINEL_FAULTS = {
   'fail-over': ({ redis }) => redis.failOver(),
 
+  /** The primary is killed, and comes back just as the Sentinels begin to replace it. */
+  async 'return-in-failover'({ redis }) {
+    const primary = await redis.primary();
+    await primary.kill();
+    const stateOf = (sentinel) => sentinel.call('SENTINEL', 'MASTER', redis.config.master);
+    const hasBegun = async () =>
+      (await Promise.all(redis.sentinels.map(stateOf))).join().includes('failover_in_progress');
+    await until(hasBegun, { timeout: 60_000 });
+    await primary.start();
+    await sleep(2000); // or the group could look settled before the promotion
+  },
+
   'kill-sentinel': ({ redis, random, duration }) =>
     REDIS_FAULTS['kill-redis']({ node: random.pick(redis.sentinels), duration }),
 };

@@ -91,7 +91,7 @@ export class Traffic {
     };
   }
 
-  /** Enters a delivery, and says whether to ack it. Poison is refused where it can be dead-lettered. */
+  /** Enters a delivery, and says whether to ack it. Poison is refused if it can be buried. */
   accepts({ name, deadLetters }, message, isWilling = true) {
     const accepted = isWilling && !(deadLetters && message.attributes?.poison);
     this.ledger.receive(name, message, accepted);
