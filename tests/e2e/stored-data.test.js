@@ -145,7 +145,9 @@ test('format 1', async (t) => {
     await api.untilStatus('pushed', { backlog: 2 });
     assert.deepEqual(texts(endpoint.deliveries), ['in flight', 'behind the one in flight']);
     const [{ body, headers }] = endpoint.deliveries;
-    new Webhook(notes.secret).verify(body, headers);
+    const signedAt = new Date(1000 * headers['webhook-timestamp']);
+    const signature = new Webhook(notes.secret).sign(headers['webhook-id'], signedAt, body);
+    assert(headers['webhook-signature'].split(' ').includes(signature));
     const { attempts } = await api.get(
       `subscriptions/pushed:attempts?messageId=${idOf('refused')}`,
     );

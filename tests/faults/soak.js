@@ -12,9 +12,14 @@ import { Trial } from './trial.js';
 /** Until idle connections to endpoints have closed, and idempotency keys have expired. */
 const REST = 35_000;
 const MAY_RISE_BY = { 'gateway KiB': 2048, descriptors: 2, 'Redis KiB': 256 };
+const STREAMED = SUBSCRIPTIONS.find(({ name }) => name === 'pulled');
 const FAULTS = [...Object.keys(ENDPOINT_FAULTS), 'cut-connections', 'flush-scripts'];
 
-/** An operator's round, under names that never come again. Any call may meet a fault. */
+function unlessFromFault(error) {
+  if (!['UNAVAILABLE', 'NOT_FOUND', 'FAILED_PRECONDITION'].includes(error.status)) throw error;
+}
+
+/** An operator's round, under names that never come again. A fault may fail any of its steps. */
 async function administer(api, name, unreachable) {
   const [topic, subscription, snapshot] = ['topics', 'subscriptions', 'snapshots'].map(
     (kind) => `${kind}/${name}`,
@@ -30,7 +35,7 @@ async function administer(api, name, unreachable) {
     () => api.get('/metrics'),
     () => api.request('POST', `${topic}:publish`, '{"messages": [{"data": '),
   ];
-  for (const call of calls) await call().catch(() => {});
+  for (const call of calls) await call().catch(unlessFromFault);
   for (const path of [snapshot, subscription, topic])
     while (![200, 404].includes((await api.request('DELETE', path)).status)) await sleep(100);
 }
@@ -88,10 +93,7 @@ await withScope(async (scope) => {
     await Promise.all([
       watch(trial, gateway, minutes / 2),
       trial.run(tracksFor('single', FAULTS), { rate, longest: 10_000, messages: Infinity }),
-      grpc.stream(
-        traffic,
-        SUBSCRIPTIONS.find(({ name }) => name === 'pulled'),
-      ),
+      grpc.stream(traffic, STREAMED),
       operate(trial, gateway, half),
     ]).finally(() => (traffic.isPublishing = false));
     report(await trial.judge());

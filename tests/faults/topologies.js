@@ -56,7 +56,8 @@ const DESCRIBE_KEYS = `
       for at = 1, #flat, 2 do fields[flat[at]] = flat[at + 1]:match('^-?%d+$') end
     end
     local name = key:gsub('[^ -~]', '?')
-    stored[i] = cjson.encode({ key = name, expires = redis.call('PTTL', key) ~= -1, fields = fields })
+    local expires = redis.call('PTTL', key) ~= -1
+    stored[i] = cjson.encode({ key = name, expires = expires, fields = fields })
   end
   return stored`;
 

@@ -31,7 +31,7 @@ const COLOURS = ['red', 'green', 'blue', 'black'];
 const NOISE = randomBytes(200_000);
 const [PATIENCE, PAUSE, LONGEST_OUTAGE] = [3000, 100, 120_000];
 
-/** Gives undefined for a call that fails or is slow. A slow one goes on, and may yet take effect. */
+/** Gives undefined for a call that fails or is slow. A slow one may yet take effect. */
 function attempt(call) {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, PATIENCE);
@@ -42,7 +42,7 @@ function attempt(call) {
 export class Traffic {
   /** @type {{api: import('../e2e/support/api.js').Api}[]} */
   gateways = [];
-  /** @type {import('../e2e/support/endpoint.js').Script | undefined} replaces half of the answers */
+  /** @type {import('../e2e/support/endpoint.js').Script | undefined} for half of the POSTs */
   misbehaviour;
   isPublishing = true;
   isConsuming = true;

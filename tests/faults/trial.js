@@ -79,7 +79,7 @@ export class Trial {
     ]);
   }
 
-  /** Deals a track's faults like cards. What is dealt, and for how long, depends on the seed alone. */
+  /** Deals a track's faults like cards. The seed alone decides their order and lengths. */
   async #strike(track, index, { longest, onFault }, isOver) {
     const { network, redis, traffic } = this;
     const dealer = new Random(`${this.seed} track ${index}`);
