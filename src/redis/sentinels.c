@@ -23,6 +23,7 @@ struct redis_sentinels {
     struct redis_observer observer;
     struct redis_target *primary_target;
     struct redis_node *primary;
+    int64_t epoch;      /* in which it was named */
     int known_replicas; /* those that are down included */
     size_t count;
     struct sentinel each[];
@@ -82,9 +83,13 @@ static void follow(struct redis_sentinels *all, const char *host, int port)
     redis_target_free(old_target);
 }
 
+/* One that has missed a failover must not lead back to the old primary when the others fall silent.
+ * But Sentinels that were set up afresh count from 0, so a primary that is down has no rank. */
 static bool is_outranked(const struct sentinel *sentinel)
 {
     const struct redis_sentinels *all = sentinel->all;
+    if (sentinel->epoch < all->epoch && redis_node_state(all->primary) != REDIS_NODE_DOWN)
+        return true;
     for (size_t i = 0; i < all->count; i++) {
         const struct sentinel *other = &all->each[i];
         if (other->epoch > sentinel->epoch || (other->epoch == sentinel->epoch && other < sentinel))
@@ -97,10 +102,11 @@ static void on_address(void *arg, const redisReply *reply, const struct error *e
 {
     struct sentinel *sentinel = arg;
     timer_set(sentinel->next_question, ASK_INTERVAL);
-    if (!err && sentinel->epoch >= 0 && !is_outranked(sentinel) && reply->elements == 2 &&
-        reply->element[0]->str && reply->element[1]->str)
-        follow(sentinel->all, reply->element[0]->str,
-               (int)strtol(reply->element[1]->str, NULL, 10));
+    if (err || sentinel->epoch < 0 || is_outranked(sentinel) || reply->elements != 2 ||
+        !reply->element[0]->str || !reply->element[1]->str)
+        return;
+    sentinel->all->epoch = sentinel->epoch;
+    follow(sentinel->all, reply->element[0]->str, (int)strtol(reply->element[1]->str, NULL, 10));
 }
 
 static int64_t number_in(const redisReply *pairs, const char *name)

@@ -1,5 +1,7 @@
 // Failovers of a primary that Sentinels watch, under load.
+import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { shop, startGateway, throughout, until } from './support/index.js';
 import { startSentinelGroup } from './support/replication.js';
 import { startTraffic } from './support/traffic.js';
 
@@ -26,4 +28,25 @@ test('a primary and a Sentinel are killed, and nothing is lost', async (t) => {
   });
 
   await traffic.assertNothingLost();
+});
+
+test('a Sentinel that missed a failover is followed only once the primary is gone', async (t) => {
+  const atEpoch = (epoch) => {
+    const sentinelLines = [`sentinel config-epoch penstock ${epoch}`];
+    return startSentinelGroup(t, { replicas: 0, sentinels: 1, sentinelLines });
+  };
+  const [stale, current] = await Promise.all([atEpoch(1), atEpoch(2)]);
+  const sentinels = [...stale.config.sentinels, ...current.config.sentinels];
+  const redis = { ...current.config, sentinels, min_replicas: 0 };
+  stale.sentinels[0].freeze();
+  const gateway = await startGateway(t, { ...shop(), redis, workers: 1 });
+  stale.sentinels[0].thaw();
+  const isOnStale = async () => (await stale.keys('*')).length > 0;
+
+  await current.sentinels[0].kill();
+  await gateway.untilLogged('a sentinel is of no use');
+  await throughout(1200, async () => assert(!(await isOnStale())));
+
+  await current.nodes[0].kill();
+  await until(isOnStale);
 });
