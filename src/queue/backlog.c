@@ -20,10 +20,8 @@ struct reading {
 static struct redis_command *command_on(const struct reading *reading, const char *name,
                                         const char *suffix)
 {
-    struct key key;
-    stpcpy(stpcpy(stpcpy(key.text, "sub:"), id_text(reading->subscription).text), suffix);
     struct redis_command *command = redis_command(name);
-    redis_add_text(command, slot_key(reading->slot, key.text).text);
+    redis_add_text(command, subscription_key(reading->slot, reading->subscription, suffix).text);
     return command;
 }
 

@@ -6,8 +6,12 @@
 #include "base/memory.h"
 #include "model/names.h"
 #include "queue/keys.h"
+#include "queue/orphans.h"
 #include "queue/reply.h"
 #include "queue/scripts.h"
+
+/* How long a gateway may take to apply its file again, once Redis has been wiped. */
+#define REFILL_TIME (10 * SECOND)
 
 struct waiter {
     queue_done_fn *done;
@@ -35,6 +39,7 @@ struct catalog {
     struct resources resources;
     struct catalog_stamp stamp;
     bool must_reload;
+    micros refilled_by; /* 0 unless a wipe has taken what a file declares */
     struct reading *reading;
     struct waiter *waiters; /* for the reading after this one */
 };
@@ -51,10 +56,6 @@ static void stir(struct catalog *catalog, const Record *record)
 
 static void apply_changes(struct catalog *catalog, struct reading *reading)
 {
-    if (reading->whole) {
-        queue_stir_all(catalog->queue);
-        resources_clear(&catalog->resources);
-    }
     for (struct change *change = reading->changes; change; change = change->next) {
         struct resource *old = resources_named(&catalog->resources, change->name);
         if (old) {
@@ -65,9 +66,28 @@ static void apply_changes(struct catalog *catalog, struct reading *reading)
         if (change->resource) {
             resources_add(&catalog->resources, change->resource);
             stir(catalog, change->resource->record);
+            if (change->resource->record->source == RECORD__SOURCE__FILE)
+                catalog->refilled_by = 0;
             change->resource = NULL;
         }
     }
+}
+
+static void replace_all(struct catalog *catalog, struct reading *reading, bool wiped)
+{
+    queue_stir_all(catalog->queue);
+    struct resources old = catalog->resources;
+    catalog->resources = (struct resources){0};
+    for (const struct resource *each = old.by_name; wiped && each; each = catalog_next(each))
+        if (each->record->source == RECORD__SOURCE__FILE)
+            catalog->refilled_by = clock_now() + REFILL_TIME;
+    apply_changes(catalog, reading);
+
+    /* What other shards hold of a wiped catalog is kept, since that may yet be restored. */
+    for (const struct resource *each = old.by_name; !wiped && each; each = catalog_next(each))
+        if (!resources_with_id(&catalog->resources, each->record->id))
+            orphans_note(catalog->queue->orphans, each->record);
+    resources_clear(&old);
 }
 
 static void drop_changes(struct reading *reading)
@@ -111,7 +131,10 @@ static void finish_reading(struct catalog *catalog, const struct error *err)
             queue_set_state(catalog->queue, err, false);
     } else {
         bool wiped = reading->reached.epoch != catalog->stamp.epoch;
-        apply_changes(catalog, reading);
+        if (reading->whole)
+            replace_all(catalog, reading, wiped);
+        else
+            apply_changes(catalog, reading);
         catalog->stamp = reading->reached;
         if (wiped || catalog->queue->trouble.status != STATUS_OK)
             queue_set_state(catalog->queue, NULL, wiped);
@@ -221,11 +244,19 @@ struct catalog_stamp catalog_stamp(const struct catalog *catalog)
     return catalog->stamp;
 }
 
+/* A client gives up on NOT_FOUND, which would be wrong for what is about to be declared again. */
+static bool check_refilled(const struct catalog *catalog, struct error *err)
+{
+    return clock_now() >= catalog->refilled_by ||
+           error_set(err, STATUS_UNAVAILABLE,
+                     "Redis has lost its data, and resources are being declared again.");
+}
+
 const struct resource *catalog_find(const struct catalog *catalog, const char *name,
                                     struct error *err)
 {
     const struct resource *found = resources_named(&catalog->resources, name);
-    if (!found && err)
+    if (!found && err && check_refilled(catalog, err))
         error_set(err, STATUS_NOT_FOUND, "Resource not found (resource=%s).", name_id(name));
     return found;
 }
@@ -233,7 +264,7 @@ const struct resource *catalog_find(const struct catalog *catalog, const char *n
 const struct resource *catalog_get(const struct catalog *catalog, uint64_t id, struct error *err)
 {
     const struct resource *found = resources_with_id(&catalog->resources, id);
-    if (!found && err)
+    if (!found && err && check_refilled(catalog, err))
         error_set(err, STATUS_NOT_FOUND, "The resource has been deleted.");
     return found;
 }

@@ -99,8 +99,8 @@ static uint64_t add_job(struct edit *edit)
 {
     Job *job = &edit->job;
     job->slots = ARENA_ARRAY(&edit->arena, uint64_t, HASH_COUNT(edit->writes) + 1);
-    if (edit->overtake.slot)
-        job->slots[job->n_slots++] = edit->overtake.slot;
+    if (edit->refence.slot)
+        job->slots[job->n_slots++] = edit->refence.slot;
     for (const struct write *write = edit->writes; write; write = write->hh.next)
         if (write->slot && (job->n_slots == 0 || job->slots[job->n_slots - 1] != write->slot))
             job->slots[job->n_slots++] = write->slot;
@@ -121,7 +121,7 @@ static struct redis_command *commit_command(const struct queue *queue, const str
     redis_add_number(command, stamp.epoch);
     redis_add_number(command, stamp.version);
     redis_add_text(command, queue->hint_channel);
-    redis_add_number(command, edit->overtake.revision);
+    redis_add_number(command, edit->refence.revision);
     for (const struct write *write = edit->writes; write; write = write->hh.next) {
         redis_add_text(command, write->name);
         if (write->record)
@@ -137,7 +137,7 @@ static struct redis_command *commit_command(const struct queue *queue, const str
  * commit then waits for them. */
 static bool needs_commit(const struct editor *editor, const struct edit *edit)
 {
-    return edit->writes || edit->overtake.slot || editor->is_in_doubt;
+    return edit->writes || edit->refence.slot || editor->is_in_doubt;
 }
 
 static void plan_first(void *arg, const struct error *err);

@@ -17,12 +17,13 @@ struct edit {
     struct {
         uint64_t slot;
         int64_t revision;
-    } overtake;
+    } refence;
 
     struct write *writes;
 };
 
-/* May run several times. One that sets a task must write a record in the slot where it works. */
+/* May run several times. One that sets a task must write a record in the slot where it works,
+ * or refence that. */
 typedef bool edit_plan_fn(void *arg, struct edit *edit, struct error *err);
 
 /* Runs when the edit's job has ended. `moved` is how many messages a redrive moved. After

@@ -9,6 +9,7 @@
 #include "queue/chores.h"
 #include "queue/fleet.h"
 #include "queue/jobs.h"
+#include "queue/orphans.h"
 
 #define MOST_AT_ONCE 8
 #define SWEEP_INTERVAL SECOND
@@ -113,6 +114,7 @@ static void sweep(void *arg)
         return;
 
     jobs_resume(queue);
+    orphans_sweep(queue->orphans);
     if (unswept->size == 0)
         for (const struct resource *each = catalog_first(queue->catalog); each;
              each = catalog_next(each))

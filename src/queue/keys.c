@@ -36,6 +36,21 @@ struct key payload_key(uint64_t slot, uint64_t batch)
     return key;
 }
 
+struct key subscription_key(uint64_t slot, uint64_t subscription, const char *suffix)
+{
+    struct key key;
+    (void)snprintf(key.text, sizeof key.text, SLOT_PREFIX "sub:" ID "%s", slot, subscription,
+                   suffix);
+    return key;
+}
+
+struct key snapshot_key(uint64_t slot, uint64_t snapshot)
+{
+    struct key key;
+    (void)snprintf(key.text, sizeof key.text, SLOT_PREFIX "snapshot:" ID, slot, snapshot);
+    return key;
+}
+
 struct key job_key(uint64_t job)
 {
     struct key key;

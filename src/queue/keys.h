@@ -25,6 +25,8 @@ uint64_t id_parse(const char *text);
 /* A key in a topic's slot. */
 struct key slot_key(uint64_t slot, const char *name);
 struct key payload_key(uint64_t slot, uint64_t batch);
+struct key subscription_key(uint64_t slot, uint64_t subscription, const char *suffix);
+struct key snapshot_key(uint64_t slot, uint64_t snapshot);
 struct key job_key(uint64_t job);
 
 /* The topic's ID, from the start of a key that slot_key() made. */

@@ -9,6 +9,7 @@
 #include "queue/janitor.h"
 #include "queue/jobs.h"
 #include "queue/keys.h"
+#include "queue/orphans.h"
 #include "queue/publisher.h"
 #include "queue/scripts.h"
 #include "redis/target.h"
@@ -76,6 +77,7 @@ struct queue *queue_new(struct event_base *base, const struct redis_target *targ
     queue->fleet = fleet_new(queue, seat);
     queue->janitor = janitor_new(queue);
     queue->jobs = jobs_new();
+    queue->orphans = orphans_new(queue);
     queue->publisher = publisher_new(queue);
     queue->redis = redis_new(base, target, all_scripts, queue->hint_channel,
                              &(struct redis_observer){on_up, on_down, on_hint, queue});
@@ -92,6 +94,7 @@ void queue_close(struct queue *queue)
 void queue_free(struct queue *queue)
 {
     publisher_free(queue->publisher);
+    orphans_free(queue->orphans);
     jobs_free(queue->jobs);
     janitor_free(queue->janitor);
     fleet_free(queue->fleet);

@@ -40,6 +40,7 @@ struct queue {
     struct fleet *fleet;
     struct janitor *janitor;
     struct jobs *jobs;
+    struct orphans *orphans;
     struct publisher *publisher;
 
     struct queue_observer observer;

@@ -4,11 +4,13 @@
 #include "queue/edit.h"
 #include "queue/keys.h"
 #include "redis/client.h"
+#include "telemetry/log.h"
 
 struct repair {
     struct queue *queue;
     uint64_t slot;
-    int64_t revision;
+    int64_t revision; /* of its fence, or 0 if it has none */
+    bool was_fenced;  /* by the catalog, before the revision was asked for */
     queue_done_fn *done;
     void *arg;
 };
@@ -20,18 +22,35 @@ static void finish(void *arg, UNUSED int64_t moved, const struct error *err)
     free(repair);
 }
 
-static bool is_ahead(const struct repair *repair)
+/* Whether the slot is in use, and every job that was to fence it has done so. */
+static bool is_fenced(const struct catalog *catalog, uint64_t slot)
 {
-    return repair->revision > catalog_stamp(repair->queue->catalog).version;
+    for (const struct resource *each = catalog_jobs(catalog); each; each = each->next)
+        for (size_t i = 0; i < each->record->job->n_slots; i++)
+            if (each->record->job->slots[i] == slot)
+                return false;
+    return catalog_slot(catalog, slot) != NULL;
 }
 
-static bool plan_overtaking(void *arg, struct edit *edit, UNUSED struct error *err)
+static bool is_needed(const struct repair *repair)
+{
+    const struct catalog *catalog = repair->queue->catalog;
+    if (repair->revision == 0)
+        return repair->was_fenced && is_fenced(catalog, repair->slot);
+    return repair->revision > catalog_stamp(catalog).version;
+}
+
+static bool plan_repair(void *arg, struct edit *edit, UNUSED struct error *err)
 {
     const struct repair *repair = arg;
-    if (is_ahead(repair)) {
-        edit->overtake.slot = repair->slot;
-        edit->overtake.revision = repair->revision;
-    }
+    if (!is_needed(repair))
+        return true;
+    edit->refence.slot = repair->slot;
+    edit->refence.revision = repair->revision;
+    const struct slot *slot = catalog_slot(edit->catalog, repair->slot);
+    if (repair->revision == 0 && slot->topic)
+        log_error("redis has lost a topic's messages",
+                  LOG_TEXT("topic", slot->topic->record->name));
     return true;
 }
 
@@ -39,8 +58,8 @@ static void on_revision(void *arg, const redisReply *reply, const struct error *
 {
     struct repair *repair = arg;
     repair->revision = !err && reply->str ? strtoll(reply->str, NULL, 10) : 0;
-    if (is_ahead(repair))
-        edit_submit(repair->queue, plan_overtaking, finish, repair);
+    if (!err && is_needed(repair))
+        edit_submit(repair->queue, plan_repair, finish, repair);
     else
         finish(repair, 0, err);
 }
@@ -48,7 +67,8 @@ static void on_revision(void *arg, const redisReply *reply, const struct error *
 void rewind_repair(struct queue *queue, uint64_t slot, queue_done_fn *done, void *arg)
 {
     struct repair *repair = NEW(struct repair);
-    *repair = (struct repair){queue, slot, .done = done, .arg = arg};
+    *repair = (struct repair){queue, slot, .was_fenced = is_fenced(queue->catalog, slot),
+                              .done = done, .arg = arg};
     struct redis_command *command = redis_command("HGET");
     redis_add_text(command, slot_key(slot, "topic").text);
     redis_add_text(command, "revision");

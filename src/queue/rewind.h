@@ -1,11 +1,10 @@
-/* rewind.h - freeing a slot that is fenced with a version which the catalog has lost.
+/* rewind.h - freeing a slot whose fence refuses everybody.
  *
- * In a Cluster the catalog and a topic fail over separately. So an edit that was never confirmed
- * can be undone in the one after its version has reached the other, which then refuses everybody.
- */
+ * In a Cluster the catalog and a topic fail over separately, so either can lose what the other has
+ * seen. The fence is then ahead of the catalog, or it is gone. */
 #pragma once
 
 #include "queue/queue.h"
 
-/* For a slot that has refused the newest catalog. If it is ahead, an edit overtakes it. */
+/* For a slot that has refused the newest catalog. If no job will set that right, an edit does. */
 void rewind_repair(struct queue *queue, uint64_t slot, queue_done_fn *done, void *arg);

@@ -104,9 +104,17 @@ test('a Redis that has been wiped is an error in the log, and is filled again', 
   const redis = await startRedis(t);
   const gateway = await startGateway(t, { ...shop(), redis: { url: redis.url } });
   await redis.call('FLUSHALL');
+
+  // A client gives up on NOT_FOUND, and tries again on UNAVAILABLE.
+  const publish = () =>
+    gateway.api.publish('orders', ['hello']).catch((error) => {
+      assert.equal(error.status, 'UNAVAILABLE');
+      return publish();
+    });
+  await Promise.all(numbered(4).map(publish));
+  await assert.rejects(gateway.api.get('topics/undeclared'), { status: 'NOT_FOUND' });
   const { severity } = await gateway.untilLogged('redis has lost all resources and messages');
   assert.equal(severity, 'ERROR');
-  await until(async () => (await gateway.api.request('GET', 'topics/orders')).status === 200);
 });
 
 test('a paused subscription does not expire', async (t) => {

@@ -37,14 +37,15 @@ test('an edit reaches other shards only once a replica has it', async (t) => {
 });
 
 test('gateways and fences that are ahead of the catalog come back to it', async (t) => {
-  const { primary, replica, api, other } = await startApart(t, { min_replicas: 0 });
+  const { primary, replica, elsewhere, api, other } = await startApart(t, { min_replicas: 0 });
   const offset = await primary.info('master_repl_offset');
   await until(async () => (await replica.info('master_repl_offset')) >= offset);
 
   replica.freeze();
   await primary.call('CLIENT', 'KILL', 'TYPE', 'replica');
   await subscribe(api, 'undone');
-  await other.api.status('undone');
+  await other.api.publish('orders', ['early']);
+  await api.put('snapshots/undone', { subscription: 'projects/test/subscriptions/undone' });
   await primary.kill();
   replica.thaw();
   await replica.call('CLUSTER', 'FAILOVER', 'TAKEOVER');
@@ -55,9 +56,15 @@ test('gateways and fences that are ahead of the catalog come back to it', async 
   await subscribe(api, 'new');
   await eventually(() => other.api.publish('orders', ['second']));
 
-  assert.deepEqual(texts(await api.receive('billing', 2)), ['first', 'second']);
-  assert.deepEqual(texts(await api.receive('new', 1)), ['second']);
+  const expected = { billing: ['early', 'first', 'second'], new: ['second'] };
+  for (const [name, messages] of Object.entries(expected)) {
+    const received = await api.receive(name, messages.length);
+    assert.deepEqual(texts(received), messages);
+    await api.acknowledge(name, received);
+  }
   await assert.rejects(other.api.pull('undone'), { status: 'NOT_FOUND' });
+  await until(async () => (await elsewhere.payloadKeys()).length === 0);
+  assert.equal((await elsewhere.call('KEYS', '*:sub:*')).length, 2);
 });
 
 test('a fence from a primary whose clock was an hour ahead is overtaken', async (t) => {
@@ -73,4 +80,19 @@ test('a fence from a primary whose clock was an hour ahead is overtaken', async 
   assert(Number(await node.call('HGET', key, 'revision')) > ahead);
   await api.publish('orders', ['hello']);
   assert.deepEqual(texts(await api.receive('billing', 1)), ['hello']);
+});
+
+test('a topic whose shard has lost its data says so, and works again', async (t) => {
+  const cluster = await startCluster(t, { shards: 1, replicas: 0 });
+  const [node] = cluster.nodes;
+  const gateway = await startGateway(t, { redis: { ...cluster.config, min_replicas: 0 } });
+  const { api } = gateway;
+  await api.put('topics/orders');
+  await subscribe(api, 'billing');
+  await node.call('UNLINK', ...(await node.call('KEYS', 'penstock:{????????????????}:*')));
+
+  await api.publish('orders', ['hello']);
+  assert.deepEqual(texts(await api.receive('billing', 1)), ['hello']);
+  const { severity, topic } = await gateway.untilLogged("redis has lost a topic's messages");
+  assert.deepEqual([severity, topic], ['ERROR', 'projects/test/topics/orders']);
 });
