@@ -34,7 +34,7 @@ async function tenantsDoor(scope, { tenants, run }) {
   };
   return {
     ...penstock,
-    publish: (payloads) => api.publish('orders', payloads.map(message)),
+    publish: (payloads) => penstock.publish(payloads.map(message)),
     stored: async () => (await backlog()) - cleared,
     clear: async () => (cleared = published),
   };

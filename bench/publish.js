@@ -26,7 +26,6 @@ async function restDoor(scope) {
   const penstock = await startPenstock(scope);
   return {
     ...penstock,
-    publish: (/** @type {string[]} */ payloads) => penstock.api.publish('orders', payloads),
     stored: async () => (await penstock.api.status('billing')).backlog,
     clear: () => purge(penstock).then(() => untilEmpty(penstock)),
   };

@@ -1,7 +1,15 @@
 // A gateway with its default settings and its embedded Redis.
 import assert from 'node:assert/strict';
 import { dirname, join } from 'node:path';
-import { RedisServer, startGateway, topicName, until } from '../../tests/e2e/support/index.js';
+import { Pool } from 'undici';
+import {
+  defer,
+  encodeMessage,
+  RedisServer,
+  startGateway,
+  topicName,
+  until,
+} from '../../tests/e2e/support/index.js';
 import { inCalls, payload } from './messages.js';
 import { PATIENCE } from './meter.js';
 
@@ -20,7 +28,24 @@ export async function startBare(scope, config = {}) {
   const gateway = await startGateway(scope, { workers: undefined, ...config });
   const redis = new RedisServer(join(dirname(`${gateway.file}`), 'data'), 0, {});
   redis.pid = gateway.redisPid;
-  return { api: gateway.api, pid: gateway.pid, port: gateway.port, redis };
+  const { api, pid, port } = gateway;
+  return { api, pid, port, redis, publish: restPublisher(scope, api) };
+}
+
+/**
+ * Through undici, as the peers post: node:http would set the pace.
+ * @param {import('../../tests/e2e/support/scope.js').Scope} scope
+ * @param {{origin: string}} api
+ */
+function restPublisher(scope, { origin }) {
+  const pool = new Pool(origin);
+  defer(scope, () => pool.destroy());
+  const path = `/v1/${topicName('orders')}:publish`;
+  return async (/** @type {import('../../tests/e2e/support/api.js').Message[]} */ messages) => {
+    const body = JSON.stringify({ messages: messages.map(encodeMessage) });
+    const reply = await pool.request({ method: 'POST', path, body });
+    assert.equal(reply.statusCode, 200, await reply.body.text());
+  };
 }
 
 /**
@@ -52,16 +77,14 @@ export async function subscribe({ api }, names, fieldsOf) {
  * @param {Penstock} penstock
  * @param {{count: number, bytes: number, perCall?: number, keys?: number}} backlog
  */
-export async function fill({ api }, { count, bytes, perCall = 100, keys }) {
+export async function fill({ api, publish }, { count, bytes, perCall = 100, keys }) {
   perCall = Math.min(perCall, Math.ceil(CALL_BYTES / bytes));
   const message = (/** @type {number} */ number) => ({
     data: payload(number, bytes),
     orderingKey: keys && `key-${number % keys}`,
   });
   // One call at a time, or the gateway would store calls that arrive together as one batch.
-  await inCalls({ count, perCall, parallel: 1 }, (numbers) =>
-    api.publish('orders', numbers.map(message)),
-  );
+  await inCalls({ count, perCall, parallel: 1 }, (numbers) => publish(numbers.map(message)));
   assert.equal((await api.status('billing')).backlog, count);
   return count;
 }

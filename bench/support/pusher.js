@@ -64,7 +64,6 @@ export async function penstockPusher(scope, { url, inFlight }, variant = {}) {
     ...penstock,
     keys,
     copies,
-    publish: (payloads) => api.publish('orders', payloads),
     async fillPaused(count, bytes) {
       await tellAll('pause');
       await fill(penstock, { count, bytes, perCall, keys });
