@@ -5,6 +5,11 @@ local function needs_admission(record)
   return band(record.flags, HAS_DELAYS + (policy.ordered == 1 and HAS_KEYS or 0)) ~= 0
 end
 
+local function has_several_digests(link)
+  local batch = batches.get(link:sub(1, -2))
+  return #batch.keys > 8 * batch.count
+end
+
 -- Appends a message to its key's list, and returns its place there.
 local function join_key(record, index, digests)
   if not digests or not digests[1] then return UNORDERED end
@@ -12,7 +17,7 @@ local function join_key(record, index, digests)
   for i = 1, #digests do last = last or chains.get(digests[i]) end
   if last then
     set_link(last, link)
-    unlink_key(last)
+    if has_several_digests(last) then unlink_key(last) end -- or ours replaces its only one
   end
   for i = 1, #digests do set_link(digests[i], link) end
   chains.values[link] = false

@@ -39,10 +39,16 @@ local function save_chains()
   end
 end
 
+-- The record that a link leads to, the part of it, and the message's mask.
+local function locate(link)
+  local record, mask = touch(records.get(link:sub(1, -2))), lshift(1, link:byte(-1))
+  return record, find_part(record, mask), mask
+end
+
 -- The message that a link leads to, as a part of its own.
 local function follow(link)
-  local record, mask = touch(records.get(link:sub(1, -2))), lshift(1, link:byte(-1))
-  return record, split(record, find_part(record, mask), mask)
+  local record, part, mask = locate(link)
+  return record, split(record, part, mask)
 end
 
 local function is_exhausted(part)
@@ -99,16 +105,30 @@ end
 -- Any number of acks can wait behind one message, and a script must stay short.
 local waiting_acks_left = 1024
 
+-- The usual successor has simply waited its turn. Those of one part are put in line together.
+local function release(turns)
+  for part, turn in pairs(turns) do
+    local heads = split(turn.record, part, turn.mask)
+    heads.place = HEAD
+    enqueue(turn.record, heads, heads.due)
+  end
+end
+
 -- A key's head is gone. `token` is that of the lease under which it was acked, if it was: the
 -- next message's ack or lease stands only if it came with that same delivery.
-local function advance(link, token)
+local function advance(link, token, turns)
   while true do
     local after = chains.get(link)
     if not after then return unlink_key(link) end
     set_link(link, false)
 
-    local record, part = follow(after)
-    link = after
+    local record, part, mask = locate(after)
+    if part.state == BLOCKED and part.token == 0 then
+      local turn = turns[part] or { record = record, mask = 0 }
+      turns[part], turn.mask = turn, turn.mask + mask
+      return
+    end
+    link, part = after, split(record, part, mask)
     part.place = HEAD
     local stands = token == ANY_TOKEN or part.token == ANY_TOKEN or part.token == token
     if stands and part.state == PULLED then return end
@@ -137,7 +157,9 @@ local function finish(record, part, total, token)
   local links = {}
   for index in indexes(mask) do links[#links + 1] = link_of(record, index) end
   chains.preload(links)
-  for i = 1, #links do advance(links[i], token) end
+  local turns = {}
+  for i = 1, #links do advance(links[i], token, turns) end
+  release(turns)
 end
 
 -- When a lease will lapse or a dead letter is due, once saved.
