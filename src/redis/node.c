@@ -27,7 +27,7 @@ struct redis_node {
 
     struct redis_link *links[MAX_LINKS]; /* by lane, then the channel's */
     int unready_links;
-    int awaited_replicas;
+    int awaited_replicas, known_replicas;
     enum redis_node_state state;
     struct error why_down; /* as commands report it */
     micros up_since;       /* 0 if it never was */
@@ -98,6 +98,7 @@ static struct redis_command *close_links(struct redis_node *node, const char *ca
 static void on_link_failed(void *arg, const struct error *cause)
 {
     struct redis_node *node = arg;
+    node->awaited_replicas = MAX(node->awaited_replicas, node->known_replicas);
     bool was_steady = node->state == REDIS_NODE_UP && node->up_since < clock_now() - STEADY_AFTER;
     node->backoff =
         was_steady ? FIRST_BACKOFF : MIN(MAX(2 * node->backoff, FIRST_BACKOFF), LONGEST_BACKOFF);
@@ -177,6 +178,11 @@ void redis_node_free(struct redis_node *node)
 void redis_node_await_replicas(struct redis_node *node, int count)
 {
     node->awaited_replicas = count;
+}
+
+void redis_node_know_replicas(struct redis_node *node, int count)
+{
+    node->known_replicas = count;
 }
 
 enum redis_node_state redis_node_state(const struct redis_node *node)

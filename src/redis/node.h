@@ -33,6 +33,9 @@ void redis_node_free(struct redis_node *node);
 /* Its first writes wait for this many, as if they had been seen in step. */
 void redis_node_await_replicas(struct redis_node *node, int count);
 
+/* After each outage its writes wait for this many, as some may have joined unseen meanwhile. */
+void redis_node_know_replicas(struct redis_node *node, int count);
+
 enum redis_node_state redis_node_state(const struct redis_node *node);
 
 /* Whether a command sent now could succeed. */

@@ -133,6 +133,8 @@ static void on_state(void *arg, const redisReply *reply, const struct error *err
     } else {
         sentinel->trouble.status = STATUS_OK;
         all->known_replicas = (int)number_in(reply, "num-slaves");
+        if (all->primary)
+            redis_node_know_replicas(all->primary, all->known_replicas);
         sentinel->epoch = number_in(reply, "config-epoch");
     }
 }

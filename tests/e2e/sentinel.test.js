@@ -1,7 +1,11 @@
 // Failovers of a primary that Sentinels watch, under load.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+<<<<<<< ours
 import { shop, startGateway, throughout, until } from './support/index.js';
+=======
+import { shop, startGateway, until } from './support/index.js';
+>>>>>>> theirs
 import { startSentinelGroup } from './support/replication.js';
 import { startTraffic } from './support/traffic.js';
 
@@ -30,6 +34,7 @@ test('a primary and a Sentinel are killed, and nothing is lost', async (t) => {
   await traffic.assertNothingLost();
 });
 
+<<<<<<< ours
 test('a Sentinel that missed a failover is followed only once the primary is gone', async (t) => {
   const atEpoch = (epoch) => {
     const sentinelLines = [`sentinel config-epoch penstock ${epoch}`];
@@ -49,4 +54,21 @@ test('a Sentinel that missed a failover is followed only once the primary is gon
 
   await current.nodes[0].kill();
   await until(isOnStale);
+=======
+test('after an outage, a replica that the gateway last saw missing is waited for', async (t) => {
+  const group = await startSentinelGroup(t, { sentinels: 1, downAfter: 60_000 });
+  const { api } = await startGateway(t, { ...shop(), redis: group.config, workers: 1 });
+  async function timeOfPublish() {
+    const start = performance.now();
+    await api.publish('orders', ['hello']);
+    return performance.now() - start;
+  }
+  await group.nodes[2].kill();
+  await timeOfPublish();
+
+  // For all that the gateway knows, it has rejoined by now and is being promoted.
+  await group.nodes[0].kill();
+  await group.nodes[0].start();
+  assert((await until(() => timeOfPublish().catch(() => false))) > 2500);
+>>>>>>> theirs
 });

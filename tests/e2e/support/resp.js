@@ -57,13 +57,14 @@ async function exchange(path, commands) {
 
 /**
  * Runs the commands on a connection of their own, and gives the last one's reply. It tries again
- * if the connection is closed, which Sentinel does to all clients of a node that it changes.
+ * if the connection is closed, which each Sentinel does to all clients of a node that it changes.
  * @param {string} path of a Unix socket
  * @param {Command[]} commands
+ * @returns {Promise<any>}
  */
-export function callRedis(path, commands) {
+export function callRedis(path, commands, retries = 5) {
   return exchange(path, commands).catch((error) => {
-    if (!['EPIPE', 'ECONNRESET'].includes(error.code)) throw error;
-    return exchange(path, commands);
+    if (retries === 0 || !['EPIPE', 'ECONNRESET'].includes(error.code)) throw error;
+    return callRedis(path, commands, retries - 1);
   });
 }
