@@ -1,4 +1,6 @@
 /* subscriptions.c - the methods that manage subscriptions. */
+#include <string.h>
+
 #include "api/emulation.h"
 #include "api/handlers.h"
 #include "api/page.h"
@@ -6,8 +8,8 @@
 #include "auth/borrowing.h"
 #include "model/mask.h"
 #include "model/requests.pb-c.h"
+#include "model/stand_in.h"
 #include "model/validate.h"
-#include "model/wire.h"
 #include "push/egress.h"
 #include "queue/admin.h"
 #include "queue/cycles.h"
@@ -65,6 +67,19 @@ void subscriptions_get(struct call *call)
                       reply_subscription);
 }
 
+/* An update makes a subscription the API's, whose text is literal. Messages would use up their
+ * attempts on a URL that has a reference in place of its secret. */
+static bool check_reference_replaced(const Subscription *old, const Subscription *subscription,
+                                     struct error *err)
+{
+    const char *written = stand_in_written(old);
+    const PushConfig *push = subscription->push_config;
+    return !written || !push || strcmp(push->push_endpoint, written) != 0 ||
+           error_set(err, STATUS_FAILED_PRECONDITION,
+                     "push_config.push_endpoint has a ${reference}, which only the configuration "
+                     "file may use. Replace it in this update, or declare the subscription again.");
+}
+
 static const void *update(struct call *call, struct edit *edit, const Subscription *changes,
                           const FieldMask *mask, struct error *err)
 {
@@ -72,8 +87,9 @@ static const void *update(struct call *call, struct edit *edit, const Subscripti
         api_find_editable(edit, changes ? changes->name : "", KIND_SUBSCRIPTION, err);
     if (!old)
         return NULL;
-    Subscription *subscription = wire_copy(old->record->subscription, &edit->arena);
-    if (!mask_apply(&subscription->base, &changes->base, mask, &edit->arena, err))
+    Subscription *subscription = stand_in_copy_as_written(old->record->subscription, &edit->arena);
+    if (!mask_apply(&subscription->base, &changes->base, mask, &edit->arena, err) ||
+        !check_reference_replaced(old->record->subscription, subscription, err))
         return NULL;
     if (call->api->is_emulator)
         emulation_allow_plaintext(subscription, &edit->arena);

@@ -1,6 +1,7 @@
 #include "api/view.h"
 
 #include "model/names.h"
+#include "model/stand_in.h"
 #include "model/times.h"
 #include "model/wire.h"
 
@@ -14,7 +15,7 @@ Topic *view_topic(const Record *record, struct arena *arena)
 Subscription *view_subscription(const Record *record, const struct catalog *catalog,
                                 struct arena *arena)
 {
-    Subscription *subscription = wire_copy(record->subscription, arena);
+    Subscription *subscription = stand_in_copy_as_written(record->subscription, arena);
     const struct resource *topic = catalog_get(catalog, record->slot, NULL);
     subscription->state = RESOURCE_STATE__ACTIVE;
     if (!topic)

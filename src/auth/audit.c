@@ -195,7 +195,7 @@ void audit_write(const struct audit_entry *entry)
 static char *origin_of(char *url)
 {
     if (!url_check_endpoint(url, true, &(struct error){0}))
-        return "(invalid)";
+        return strstr(url, "${") ? "(reference)" : "(invalid)";
     char *host = strstr(url, "://") + strlen("://");
     host[strcspn(host, "/?#")] = '\0';
     return url;

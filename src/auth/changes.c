@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "auth/audit.h"
+#include "model/stand_in.h"
 
 struct change_note {
     struct audit_entry entry;
@@ -32,7 +33,9 @@ static void note_record(void *arg, const Record *record)
             arena_printf(arena, "%sDeclared%s", verb, record->topic ? "Topic" : "Subscription"),
         .resource = arena_text(arena, record->name),
         .request = audit_describe(
-            record->topic ? &record->topic->base : &record->subscription->base, arena),
+            record->topic ? &record->topic->base
+                          : &stand_in_copy_as_written(record->subscription, arena)->base,
+            arena),
     };
     DL_APPEND(noting->changes->notes, note);
 }

@@ -112,10 +112,10 @@ static bool load_resources(struct loader *loader)
 
 /* A step may rely on those before it. */
 static bool (*const steps[])(struct loader *) = {
-    load_emulator,    load_project, load_auth,           load_tls,       load_listen,
-    load_audit,       load_workers, load_shutdown_grace, load_log_level, load_redis,
-    load_data_dir,    load_egress,  load_encryption,     load_resources, load_oidc,
-    load_credentials, load_ingress,
+    load_emulator,    load_project,   load_auth,           load_tls,       load_listen,
+    load_audit,       load_workers,   load_shutdown_grace, load_log_level, load_redis,
+    load_data_dir,    load_egress,    load_encryption,     load_resources, load_oidc,
+    load_credentials, load_endpoints, load_ingress,
 };
 
 struct config *config_load(const char *path, struct error *err)

@@ -45,7 +45,7 @@ struct config {
     struct credentials *credentials;
     const struct keyring *keyring; /* NULL: messages are stored as they are */
 
-    /* Validated, with full names. */
+    /* Validated, with full names, and as they are stored: see model/stand_in.h. */
     Topic **topics;
     size_t topic_count;
     Subscription **subscriptions;

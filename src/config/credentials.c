@@ -226,7 +226,7 @@ static bool check_literal_headers(struct loader *loader, size_t index)
         arena_printf(&loader->document.arena, "subscriptions[%zu].delivery.headers", index);
     const struct node *headers = document_find(&loader->document, key);
     for (size_t i = 0; headers && i < headers->size; i++)
-        if (headers->children[i].is_expanded)
+        if (headers->children[i].expansion)
             return REFUSE(loader,
                           "%s.%s would be stored and shown, so it cannot come from ${...}: make it "
                           "a `header` under `credentials`",

@@ -31,6 +31,7 @@ bool load_tls(struct loader *loader);
 bool load_listen(struct loader *loader);
 bool load_redis(struct loader *loader);
 bool load_credentials(struct loader *loader);
+bool load_endpoints(struct loader *loader);
 bool load_oidc(struct loader *loader);
 bool load_egress(struct loader *loader);
 bool load_encryption(struct loader *loader);

@@ -49,7 +49,7 @@ static bool add_reference(const char *name, const char *folder, struct arena *sc
 }
 
 static bool expand(const char *text, const char *folder, struct arena *scratch, struct buffer *out,
-                   struct error *err)
+                   struct buffer *values, struct error *err)
 {
     for (const char *open; (open = strstr(text, "${"));) {
         buffer_add(out, text, (size_t)(open - text));
@@ -61,20 +61,23 @@ static bool expand(const char *text, const char *folder, struct arena *scratch, 
         if (!close)
             return refuse_syntax(err);
         const char *name = arena_copy(scratch, open + 2, (size_t)(close - open - 2));
+        size_t start = out->size;
         if (!add_reference(name, folder, scratch, out, err))
             return false;
         if (out->size > MAX_VALUE_SIZE)
             return error_set(err, STATUS_INVALID_ARGUMENT, "the value grows past 1 MiB");
+        buffer_add(values, buffer_text(out) + start, out->size - start + 1);
         text = close + 1;
     }
     buffer_add_text(out, text);
     return true;
 }
 
-bool references_expand(const char *text, const char *folder, struct buffer *out, struct error *err)
+bool references_expand(const char *text, const char *folder, struct buffer *out,
+                       struct buffer *values, struct error *err)
 {
     struct arena scratch = {0};
-    bool expanded = expand(text, folder, &scratch, out, err);
+    bool expanded = expand(text, folder, &scratch, out, values, err);
     arena_clear(&scratch);
     /* An empty value would read as unset: a push subscription would silently turn to pull. */
     if (expanded && out->size == 0)

@@ -102,6 +102,16 @@ static bool is_null(const yaml_event_t *scalar)
            (!text[0] || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0);
 }
 
+static const struct expansion *new_expansion(const char *written, const struct buffer *values,
+                                             struct arena *arena)
+{
+    struct expansion *expansion = ARENA_NEW(arena, struct expansion);
+    expansion->written = arena_text(arena, written);
+    expansion->values = arena_copy(arena, values->data, values->size);
+    expansion->values_size = values->size;
+    return expansion;
+}
+
 static bool read_scalar(struct reader *reader, const char *key, struct node *out)
 {
     const char *text = (const char *)reader->event.data.scalar.value;
@@ -110,15 +120,17 @@ static bool read_scalar(struct reader *reader, const char *key, struct node *out
         return true;
     if (strlen(text) < size)
         return REFUSE(reader, "%.80s: a value cannot hold NUL", key);
-    struct buffer expanded = {0};
+    struct buffer expanded = {0}, values = {0};
     bool literal = !strstr(text, "${");
-    bool known = literal || references_expand(text, reader->folder, &expanded, reader->err);
+    bool known =
+        literal || references_expand(text, reader->folder, &expanded, &values, reader->err);
     out->kind = NODE_TEXT;
-    out->is_expanded = !literal;
+    out->expansion = values.size > 0 ? new_expansion(text, &values, reader->arena) : NULL;
     out->size = literal ? size : expanded.size;
     out->text = arena_copy(reader->arena, literal ? text : expanded.data, out->size);
     buffer_clear(&expanded);
-    return known ? add_weight(reader, out->size)
+    buffer_clear(&values);
+    return known ? add_weight(reader, out->size + (out->expansion ? size : 0))
                  : REFUSE(reader, "%.80s: %s", key, reader->err->message);
 }
 

@@ -20,5 +20,5 @@ struct node {
     const char *text; /* of a scalar, with a NUL after `size` bytes */
     size_t size;      /* or how many children */
     struct node *children;
-    bool is_expanded; /* its text came from a ${reference}, and so may be a secret */
+    const struct expansion *expansion; /* if its text has a ${reference}, and so may be a secret */
 };

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "model/header.h"
+#include "model/stand_in.h"
 #include "model/url.h"
 
 #define REFUSE(err, ...) error_set(err, STATUS_INVALID_ARGUMENT, __VA_ARGS__)
@@ -15,10 +16,18 @@ static int compare_names(const void *left, const void *right)
                   ((const struct credential *)right)->name);
 }
 
+static int compare_urls(const void *left, const void *right)
+{
+    return strcmp(((const struct secret_url *)left)->written,
+                  ((const struct secret_url *)right)->written);
+}
+
 void credentials_sort(struct credentials *credentials)
 {
     if (credentials->count > 1)
         qsort(credentials->named, credentials->count, sizeof(struct credential), compare_names);
+    if (credentials->url_count > 1)
+        qsort(credentials->urls, credentials->url_count, sizeof(struct secret_url), compare_urls);
 }
 
 const struct credential *credentials_find(const struct credentials *credentials, const char *name)
@@ -27,6 +36,15 @@ const struct credential *credentials_find(const struct credentials *credentials,
         return NULL;
     return bsearch(&(struct credential){.name = name}, credentials->named, credentials->count,
                    sizeof(struct credential), compare_names);
+}
+
+const struct secret_url *credentials_find_url(const struct credentials *credentials,
+                                              const char *written)
+{
+    if (credentials->url_count == 0)
+        return NULL;
+    return bsearch(&(struct secret_url){.written = written}, credentials->urls,
+                   credentials->url_count, sizeof(struct secret_url), compare_urls);
 }
 
 const struct credential *credentials_of_kind(const struct credentials *credentials,
@@ -85,6 +103,9 @@ static const char *find_fault(const struct credentials *credentials,
 bool credentials_check(const struct credentials *credentials, const Subscription *subscription,
                        struct error *err)
 {
+    if (stand_in_written(subscription))
+        return REFUSE(err, "push_config.push_endpoint has a ${reference}, and the gateway's file "
+                           "declares no endpoint that is written the same way");
     if (subscription->push_config->oidc_token && credentials->oidc.key_count == 0 &&
         !credentials->generates_key)
         return REFUSE(err, "push_config.oidc_token needs a signing key: set oidc.key_files");

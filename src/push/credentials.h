@@ -41,10 +41,19 @@ struct service_account {
     struct grantees granted_to;
 };
 
+/* A push endpoint that has a ${reference} in the file. */
+struct secret_url {
+    const char *written, *expanded;
+    const char *hidden; /* what its references brought in, as a list for scrub_text() */
+    size_t hidden_size;
+};
+
 /* The arrays and texts are in the configuration's arena. */
 struct credentials {
     struct credential *named; /* sorted */
     size_t count;
+    struct secret_url *urls; /* sorted */
+    size_t url_count;
 
     struct oidc oidc;
     bool generates_key; /* `oidc` gets its key when the gateway starts to serve */
@@ -56,6 +65,10 @@ void credentials_sort(struct credentials *credentials);
 
 /* NULL if there is none of that name. */
 const struct credential *credentials_find(const struct credentials *credentials, const char *name);
+
+/* NULL if the file has no endpoint that is written so. */
+const struct secret_url *credentials_find_url(const struct credentials *credentials,
+                                              const char *written);
 
 /* The subscription's credential of a kind that it can have only once, or NULL. */
 const struct credential *credentials_of_kind(const struct credentials *credentials,

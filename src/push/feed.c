@@ -163,7 +163,8 @@ static micros accept_lease(struct feed *feed, const struct lease *lease, micros 
 
     if (lease->rest > 0)
         feed->inherited = (struct halt){lease->rest_reason, now + lease->rest};
-    size_t largest = stock(feed, subscription->record->subscription, lease);
+    size_t largest =
+        stock(feed, feed->resolved ? feed->resolved : subscription->record->subscription, lease);
     if (feed->order != LEASE_RETRIES_FIRST && !feed->was_stirred)
         feed->may_have_fresh = feed->fresh != NULL;
     if (feed->was_emptied)

@@ -29,6 +29,8 @@ struct feed {
     bool has_had_work, may_have_fresh;
     bool is_proven; /* set by its user: the endpoint is answering */
 
+    const Subscription *resolved; /* set by its user if the catalog has a stand-in for the URL */
+
     struct feed_lane *lane;    /* where it is fetching or waiting */
     struct feed_lane *offered; /* the lane that has called it, until it has answered */
     enum lease_order order;

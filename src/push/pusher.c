@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "base/timer.h"
+#include "model/stand_in.h"
+#include "model/wire.h"
 #include "push/restock.h"
 #include "push/sending.h"
 #include "queue/fleet.h"
@@ -58,12 +60,39 @@ static void take_settings(struct pusher *pusher, const Record *record)
         window_set_cap(&pusher->endpoint->window, sending_cap(settings));
 }
 
-/* Follows a change to the subscription or to the gateway's credentials. */
-static void take_credentials(struct pusher *pusher, const Record *record)
+static const Record *as_resolved(const struct pusher *pusher, const Record *stored)
 {
+    return pusher->resolved ? pusher->resolved : stored;
+}
+
+/* Returns the URL that has replaced the record's stand-in, or NULL. */
+static const struct secret_url *resolve(struct pusher *pusher, const Record *stored)
+{
+    arena_clear(&pusher->arena);
+    pusher->resolved = NULL;
+    pusher->feed.resolved = NULL;
+    const char *written = stand_in_written(stored->subscription);
+    if (!written)
+        return NULL;
+    feed_empty(&pusher->feed); /* a request may be built on the URL as it was */
+    feed_stir(&pusher->feed);
+    const struct secret_url *url = credentials_find_url(pusher->commons->credentials, written);
+    if (!url)
+        return NULL;
+    pusher->resolved = wire_copy(stored, &pusher->arena);
+    stand_in_replace(pusher->resolved->subscription, arena_text(&pusher->arena, url->expanded));
+    pusher->feed.resolved = pusher->resolved->subscription;
+    return url;
+}
+
+/* Follows a change to the subscription or to the gateway's credentials. */
+static void take_credentials(struct pusher *pusher, const Record *stored)
+{
+    const struct secret_url *url = resolve(pusher, stored);
+    const Record *record = as_resolved(pusher, stored);
     struct push_commons *commons = pusher->commons;
     struct signer *old = pusher->signer;
-    pusher->signer = signer_new(commons->credentials, record, &commons->tokens, pusher->pump);
+    pusher->signer = signer_new(commons->credentials, record, url, &commons->tokens, pusher->pump);
     signer_free(old);
     pusher->has_new_credentials = pusher->lacks_credentials = false;
     if (pusher->endpoint &&
@@ -187,7 +216,7 @@ static void pump(void *arg)
         return;
     }
     follow_settings(pusher, resource->record);
-    micros wake_at = push(pusher, resource->record, now);
+    micros wake_at = push(pusher, as_resolved(pusher, resource->record), now);
     timer_set(pusher->pump, wake_at == NEVER ? NEVER : wake_at - clock_now());
 }
 
@@ -225,5 +254,6 @@ void pusher_free(struct pusher *pusher)
     ledger_destroy(&pusher->ledger);
     reporter_destroy(&pusher->reporter);
     timer_free(pusher->pump);
+    arena_clear(&pusher->arena);
     free(pusher);
 }

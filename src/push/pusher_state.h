@@ -21,6 +21,9 @@ struct pusher {
     struct endpoint *endpoint; /* NULL until there is something to send */
     struct signer *signer;     /* NULL without credentials */
 
+    Record *resolved; /* the record with its secret URL put in, or NULL; in `arena` */
+    struct arena arena;
+
     bool was_stirred, is_mine, has_new_credentials, lacks_credentials;
     bool is_seizing; /* from an owner that has not resigned */
     micros settings_updated;

@@ -86,18 +86,21 @@ static void add_credential(struct signer *signer, const struct credential *crede
 }
 
 struct signer *signer_new(const struct credentials *credentials, const Record *subscription,
-                          struct token_cache *tokens, struct timer *wake)
+                          const struct secret_url *url, struct token_cache *tokens,
+                          struct timer *wake)
 {
     const Subscription *settings = subscription->subscription;
     const PushConfig *push = settings->push_config;
     size_t count = settings->delivery ? settings->delivery->n_credentials : 0;
-    if (count == 0 && !push->oidc_token)
+    if (count == 0 && !push->oidc_token && !url)
         return NULL;
 
     struct signer *signer = NEW(struct signer);
     signer->is_broken = !credentials_check(credentials, settings, &signer->obstacle);
     if (signer->is_broken)
         return signer;
+    if (url)
+        buffer_add(&signer->secrets, url->hidden, url->hidden_size);
     signer->topic = subscription->slot;
     signer->headers = ARENA_ARRAY(&signer->arena, const struct credential *, count);
     for (size_t i = 0; i < count; i++)

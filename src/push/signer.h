@@ -7,11 +7,13 @@
 
 struct signer;
 
-/* NULL if the subscription has no credentials. Once `credentials` is replaced or the record
- * changes, a signer must not prepare or sign; make the next one first, so that its token is kept.
- * Fires `wake` when a token that it waits for may have come. */
+/* NULL if the subscription has no credentials, and no secret `url` as its endpoint. Once
+ * `credentials` is replaced or the record changes, a signer must not prepare or sign; make the next
+ * one first, so that its token is kept. Fires `wake` when a token that it waits for may have come.
+ */
 struct signer *signer_new(const struct credentials *credentials, const Record *subscription,
-                          struct token_cache *tokens, struct timer *wake);
+                          const struct secret_url *url, struct token_cache *tokens,
+                          struct timer *wake);
 
 /* Accepts NULL. */
 void signer_free(struct signer *signer);
