@@ -1,6 +1,9 @@
 /* main.c - reads the command line, and runs one of the gateway's commands or the client's. */
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/check.h"
 #include "cli/client/session.h"
 #include "cli/commands.h"
 #include "cli/options.h"
@@ -53,8 +56,18 @@ static int run(int argc, char **argv, struct arena *arena)
     return arguments.command->run ? (int)session_run(&arguments) : run_gateway(&arguments);
 }
 
+/* A closed standard stream would lend its number to the next socket, and output would vanish into
+ * that as if written. Held like this, it still fails every read and write. */
+static void hold_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            CHECK(open("/", O_PATH) == fd);
+}
+
 int main(int argc, char **argv)
 {
+    hold_closed_streams();
     struct arena arena = {0};
     int code = run(argc, argv, &arena);
     arena_clear(&arena);

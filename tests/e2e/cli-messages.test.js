@@ -73,6 +73,8 @@ test('a bad line is a clean cut, from which publishing can go on', async (t) => 
   const wide = { input: Buffer.from('\ufeff{}\n', 'utf16le') };
   await cli.refuses(2, 'publish orders --jsonl -', /line 1: it is not UTF-8/, wide);
   await cli.refuses(2, 'publish orders --messages -', /line 1: .*"dta"/, { input: '{"dta":""}' });
+  const oneKey = 'publish orders --jsonl - --attribute penstock-idempotency-key=a';
+  await cli.refuses(2, oneKey, /only the first would be kept/, { input: '1\n2\n' });
   await cli.refuses(3, 'publish nowhere --jsonl -', /Nothing was published/, { input: '1' });
 });
 
@@ -104,11 +106,10 @@ test("a slow writer's lines go at once, with progress, until an interrupt", asyn
 
 test('pull acknowledges only what it has written out', async (t) => {
   const { api, cli } = await start(t);
-  await api.publish('orders', ['lost?']);
-  await cli.refuses(1, 'pull billing --auto-ack', /cannot write .*not acknowledged/s, {
-    shell: '"$@" >/dev/full',
-  });
-  assert.equal((await api.status('billing')).backlog, 1);
+  await api.publish('orders', ['to a full disk', 'to a closed stream']);
+  for (const shell of ['"$@" >/dev/full', '"$@" >&-'])
+    await cli.refuses(1, 'pull billing --auto-ack', /cannot write .*not acknowledged/s, { shell });
+  assert.equal((await api.status('billing')).backlog, 2);
   await api.post('subscriptions/billing:seek', { time: '2100-01-01T00:00:00Z' });
 
   await api.publish('orders-dead', numbered(301));

@@ -53,6 +53,7 @@ test('a newcomer points it at a service, breaks that, sees why, and redrives', a
   const status = await cli.text('status billing');
   assert.match(status, /Every recent attempt got HTTP 401/);
   assert.match(status, / 3 +HTTP 401 .* dead letter +penstock receive was told to fail$/m);
+  assert.match(await cli.text('status'), /\n\nbilling: Every recent attempt got HTTP 401\. .*\n$/);
   assert.match(await cli.text('dead-letters billing'), /^\d+ +\S+Z +3 +HTTP 401 +second$/m);
   await broken.run.ended('SIGTERM');
 
@@ -61,6 +62,10 @@ test('a newcomer points it at a service, breaks that, sees why, and redrives', a
   await api.untilStatus('billing', { acked: 2, backlog: 0 }, { timeout: 30_000 });
   await mended.run.untilPrinted(/"text":"second"/);
   assert.deepEqual(await cli.json('dead-letters billing'), []);
+
+  await api.put('subscriptions/archive', { topic: 'projects/default/topics/orders-dead' });
+  await cli.refuses(4, 'dead-letters billing', /among \S+archive, \S+graveyard$/m);
+  await cli.refuses(4, 'redrive billing', /--dead-letter-subscription/);
 });
 
 test('every setting can be given, changed and cleared', async (t) => {
@@ -153,6 +158,8 @@ test('a refusal has its own exit code, and names the flag or the next step', asy
   await cli.refuses(2, `${create} --ack-deadline 601`, /--ack-deadline: .*600/);
   await cli.refuses(2, `${create} --labels team`, /--labels needs KEY=VALUE/);
   await cli.refuses(2, 'redrive billing --message-ids=', /--message-ids is empty/);
+  await cli.refuses(2, ['redrive', 'billing', '--message-filter', ' '], /filter is empty/);
+  await cli.refuses(2, 'topics update orders --labels=a=1 --remove-labels=a', /clears/);
   await cli.refuses(2, 'topics describe a?b', /"a\?b": a resource's ID/);
   await cli.refuses(2, 'topics update orders', /give a setting/);
   await cli.refuses(2, 'topics update orders --max-backlog-bytes=1 --max-backlog-bytes=', /clears/);

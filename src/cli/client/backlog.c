@@ -38,7 +38,7 @@ static const char *find_dead_letter_topic(struct session *session)
 }
 
 /* The subscription in which this one's dead letters wait. */
-static const char *find_keeper(struct session *session)
+static const char *find_holder(struct session *session)
 {
     const char *given = arguments_text(session->arguments, FLAG_SOURCE);
     if (given)
@@ -47,7 +47,8 @@ static const char *find_keeper(struct session *session)
     json_object *page = topic ? session_call(session, "GET", topic, "/subscriptions", NULL) : NULL;
     if (!page)
         return NULL;
-    size_t count = document_length(document_at(page, "/subscriptions"));
+    json_object *holders = document_at(page, "/subscriptions");
+    size_t count = document_length(holders);
     if (count == 1)
         return session_expand(session,
                               arena_text(&session->arena, document_text(page, "/subscriptions/0")),
@@ -59,8 +60,8 @@ static const char *find_keeper(struct session *session)
                   topic);
     else
         error_set(&session->err, STATUS_FAILED_PRECONDITION,
-                  "%s has several subscriptions: choose one with --%s", topic,
-                  flags[FLAG_SOURCE].name);
+                  "%s has several subscriptions. Choose with --%s among %s", name_id(topic),
+                  flags[FLAG_SOURCE].name, document_join(holders, &session->arena));
     return NULL;
 }
 
@@ -84,7 +85,7 @@ bool backlog_dead_letters(struct session *session)
         {"DATA", "/message/data", document_add_data, LONGEST_CELL},
         {0},
     };
-    const char *keeper = find_keeper(session);
-    return keeper && session_print_list(session, (struct listing){keeper, ":peek", "/messages"},
+    const char *holder = find_holder(session);
+    return holder && session_print_list(session, (struct listing){holder, ":peek", "/messages"},
                                         columns, is_own);
 }

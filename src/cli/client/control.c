@@ -103,6 +103,8 @@ bool control_redrive(struct session *session)
     if (!settings_apply(session, &request.base, NULL))
         return false;
     json_object *reply = post(session, ":redrive", &request);
+    if (!reply && strstr(session->err.message, "deadLetterSubscription"))
+        session->outcome = "Give it with --dead-letter-subscription.";
     uint64_t count = document_number(reply, "/redriven");
     return session_conclude(session, reply,
                             arena_printf(&session->arena,

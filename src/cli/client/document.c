@@ -60,6 +60,17 @@ size_t document_length(json_object *array)
     return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }
 
+const char *document_join(json_object *array, struct arena *arena)
+{
+    struct buffer list = {0};
+    for (size_t i = 0; i < document_length(array); i++)
+        buffer_printf(&list, "%s%s", i > 0 ? ", " : "",
+                      document_text(json_object_array_get_idx(array, i), ""));
+    const char *text = arena_text(arena, buffer_text(&list));
+    buffer_clear(&list);
+    return text;
+}
+
 void document_add_text(struct buffer *out, json_object *value)
 {
     if (json_object_is_type(value, json_type_string)) /* which may hold a NUL */

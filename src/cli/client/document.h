@@ -6,6 +6,7 @@
 
 #include <json-c/json.h>
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 
@@ -19,6 +20,9 @@ uint64_t document_number(json_object *root, const char *pointer);
 micros document_duration(json_object *root, const char *pointer);
 micros document_time(json_object *root, const char *pointer);
 size_t document_length(json_object *array);
+
+/* The items, with commas between. */
+const char *document_join(json_object *array, struct arena *arena);
 
 /* Formats for a table's cells. Each accepts NULL. */
 void document_add_text(struct buffer *out, json_object *value);

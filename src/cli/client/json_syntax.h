@@ -1,7 +1,8 @@
 /* json_syntax.h - whether text is one JSON value, by RFC 8259.
  *
- * It builds nothing. json-c's tree cost more than all the rest of a publish, and json-c lets NaN
- * and single quotes through, which a subscriber's parser would refuse. */
+ * It judges a payload, which is for a subscriber's parser and not ours, and builds nothing. Both
+ * json-c and model/json_parse.h let NaN through; and the latter, being for the API's requests,
+ * refuses valid JSON that is deep or large, or repeats a key. */
 #pragma once
 
 #include "base/error.h"

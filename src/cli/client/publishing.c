@@ -5,6 +5,7 @@
 #include "cli/client/document.h"
 #include "cli/client/handlers.h"
 #include "cli/client/settings.h"
+#include "model/message.h"
 #include "model/requests.pb-c.h"
 #include "model/validate.h"
 
@@ -64,6 +65,10 @@ bool publishing_run(struct session *session)
     bool by_lines = source == FLAG_JSONL || source == FLAG_MESSAGES;
     if (!by_lines && arguments_has(arguments, FLAG_FROM_LINE))
         return SESSION_REFUSE(session, "--from-line needs --jsonl or --messages");
+    if (by_lines && message_attribute(&message, ATTRIBUTE_IDEMPOTENCY_KEY))
+        return SESSION_REFUSE(session,
+                              "with one " ATTRIBUTE_IDEMPOTENCY_KEY " for every line, only the "
+                              "first would be kept: give each its own, with --messages");
 
     const char *text = source ? arguments_text(arguments, source) : arguments->operands[1];
     if (source == FLAG_MESSAGE || (!source && (!text || strcmp(text, "-") != 0)))

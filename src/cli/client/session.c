@@ -19,14 +19,15 @@ static const char *ask_for_project(struct session *session)
     if (!reply && session->err.status != STATUS_NOT_FOUND)
         return NULL;
     const char *own = document_text(reply, "/defaultProject");
-    size_t count = document_length(document_at(reply, "/projects"));
+    json_object *projects = document_at(reply, "/projects");
+    size_t count = document_length(projects);
     if (*own || count == 1)
         return arena_text(&session->arena,
                           name_id(*own ? own : document_text(reply, "/projects/0")));
     if (reply && count == 0 && !session->has_token) /* a principal may be shown none */
         return FIRST_PROJECT;
     SESSION_REFUSE(session, "say which project, with --project or PENSTOCK_PROJECT%s%.300s",
-                   count > 0 ? ": the gateway has " : "", document_text(reply, "/projects"));
+                   count > 0 ? ": the gateway has " : "", document_join(projects, &session->arena));
     return NULL;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/check.h"
 #include "cli/client/document.h"
+#include "cli/client/input.h"
 #include "model/fields.h"
 #include "model/scalar.h"
 #include "model/wire.h"
@@ -134,13 +135,14 @@ static const char *cleared_path(enum flag flag)
                                             : flags[flag].field;
 }
 
-/* Labels are the exception: some may go while others come. */
+/* --update-labels is the exception: some labels may go while others come. */
 static bool is_also_set(const struct arguments *arguments, const char *field)
 {
     for (const struct given_flag *given = arguments->given; given->flag; given++) {
         const char *other = flags[given->flag].field;
-        if (other && strcmp(other, field) == 0 && !is_clearing(given))
-            return strcmp(field, "labels") != 0;
+        if (other && strcmp(other, field) == 0 && !is_clearing(given) &&
+            given->flag != FLAG_UPDATE_LABELS)
+            return true;
     }
     return false;
 }
@@ -154,7 +156,7 @@ bool settings_apply(struct session *session, ProtobufCMessage *request, FieldMas
             continue;
         bool clears = is_clearing(given);
         /* An unset shell variable must not widen a redrive, or make a push into a pull. */
-        if (clears && !mask && !*given->value)
+        if (!mask && syntax->value && !given->value[strspn(given->value, BLANKS)])
             return SESSION_REFUSE(session, "--%s is empty", syntax->name);
         if (clears && is_also_set(session->arguments, syntax->field))
             return SESSION_REFUSE(session, "--%s clears what another flag sets", syntax->name);

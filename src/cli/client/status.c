@@ -95,22 +95,44 @@ static bool keep(void *all, json_object *status)
     return true;
 }
 
+/* An endpoint whose messages all become dead letters has no backlog, but it has advice. */
+static bool needs_attention(json_object *status)
+{
+    return document_number(status, "/backlog") > 0 || document_at(status, "/advice");
+}
+
+static void print_advice(FILE *out, json_object *all)
+{
+    const char *gap = "\n";
+    for (size_t i = 0; i < document_length(all); i++) {
+        json_object *status = json_object_array_get_idx(all, i);
+        if (!document_at(status, "/advice"))
+            continue;
+        fputs(gap, out);
+        gap = "";
+        terminal_say(out, "%s: %s", name_id(document_text(status, "/subscription")),
+                     document_text(status, "/advice"));
+    }
+}
+
 static bool print_all(struct session *session, const char *project, FILE *out)
 {
     json_object *all = json_object_new_array();
     struct listing listing = {project, "/subscriptions:status", "/statuses"};
     bool listed = session_list(session, listing, keep, all);
 
-    /* Those with a backlog come first, to be on a screen that cannot hold them all. */
+    /* Those that need attention come first, to be on a screen that cannot hold them all. */
     struct table table = {.columns = status_columns, .out = out, .as_json = session->wants_json};
     for (int pass = 0; listed && pass < 2; pass++) {
         for (size_t i = 0; i < document_length(all); i++) {
             json_object *status = json_object_array_get_idx(all, i);
-            if ((document_number(status, "/backlog") > 0) == (pass == 0))
+            if (needs_attention(status) == (pass == 0))
                 table_add(&table, status);
         }
     }
     table_end(&table);
+    if (listed && !session->wants_json)
+        print_advice(out, all);
     if (listed && table.count == 0 && !session->wants_json)
         terminal_say(out, "There are no subscriptions in %s.", project);
     json_object_put(all);
