@@ -80,6 +80,7 @@ test('health is judged from the limit, the advice and the age, and ranked', () =
   const ranked = [
     ['failing', { limitedBy: 'ENDPOINT_DOWN', backlog: '100' }],
     ['failing', { limitedBy: 'NOTHING_TO_SEND', advice: 'All failed. Look at the logs.' }],
+    ['failing', { limitedBy: 'NOTHING_TO_SEND', failed: '2', deadLettered: '1' }],
     ['slow', { limitedBy: 'MAX_PER_SECOND', backlog: '10', oldestAge: '61s' }],
     ['slow', { limitedBy: 'BACKOFF', backlog: '1', failed: '1' }],
     ['paused', { limitedBy: 'PAUSED', backlog: '1000', advice: 'All failed.' }],
@@ -177,7 +178,7 @@ test('a newcomer creates, publishes, peeks, pulls and seeks', async (t) => {
 test('a sick subscription is explained, its text stays text, and it is redriven', async (t) => {
   const endpoint = await startEndpoint(t, () => ({ status: 401, body: MARKUP }));
   const billing = { ...pushTo(endpoint), ...deadLetterAfter(1) };
-  const gateway = await startGateway(t, shop(billing, { name: 'audit', ...deadLetterAfter(1) }));
+  const gateway = await startGateway(t, shop(billing, { name: 'ledger', ...deadLetterAfter(1) }));
   const { api } = gateway;
   await api.publish('orders', [
     { data: MARKUP, attributes: { [MARKUP]: MARKUP } },
@@ -185,7 +186,7 @@ test('a sick subscription is explained, its text stays text, and it is redriven'
     'a\u202eb',
     `x${'é'.repeat(50_000)}`,
   ]);
-  await api.modifyAckDeadline('audit', await api.receive('audit', 4), 0);
+  await api.modifyAckDeadline('ledger', await api.receive('ledger', 4), 0);
   await api.untilStatus('dead-letters', { backlog: 8 });
 
   const page = await open(t, gateway);
@@ -193,7 +194,7 @@ test('a sick subscription is explained, its text stays text, and it is redriven'
     page.getByRole('row', { name: 'Failing billing' }),
     'Every recent attempt got HTTP 401',
   );
-  assert.equal((await rowNames(page))[0], 'billing');
+  assert.deepEqual(await rowNames(page), ['billing', 'ledger', 'dead-letters']);
   await page.getByRole('link', { name: 'billing' }).click();
   await see(region(page, 'Diagnosis'), 'check what authentication it asks for');
   await see(region(page, 'Recent failures'), MARKUP);
@@ -201,7 +202,7 @@ test('a sick subscription is explained, its text stays text, and it is redriven'
 
   const letters = region(page, 'Dead letters');
   await see(letters, 'HTTP 401, after 1 attempt');
-  assert.equal(await letters.locator('details').count(), 4, "audit's are left out");
+  assert.equal(await letters.locator('details').count(), 4, "ledger's are left out");
   const shown = await letters.textContent();
   for (const text of [
     `${MARKUP}=${MARKUP}`,
@@ -263,9 +264,9 @@ test('a push subscription is made with a dead-letter topic, and charted', async 
   await api.publish('orders-dead', [{ data: 'in one holder only', attributes }]);
   await api.acknowledge('archive', await api.receive('archive', 1));
   await page.goBack();
-  await see(page, 'No dead letters');
-  await page.getByLabel('holds the dead letters').selectOption('morgue');
   await see(page, 'in one holder only');
+  await page.getByLabel('holds the dead letters').selectOption('archive');
+  await see(page, 'No dead letters');
 });
 
 test('the keyboard is enough, and refreshes leave the focus alone', async (t) => {

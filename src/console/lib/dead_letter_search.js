@@ -12,6 +12,7 @@ import { idOf, projectOf } from './route.js';
 
 const PREFIX = 'CloudPubSubDeadLetterSource';
 const MOST_LETTERS = 20;
+const MOST_HOLDERS_TRIED = 10;
 const MOST_PAGES = 10;
 const PAGE_SIZE = 100;
 
@@ -42,9 +43,21 @@ async function peek(name, holder) {
   return { letters, isAll: true };
 }
 
+/**
+ * A holder that pushes or is being pulled is mostly empty, which says nothing of the others.
+ * @param {string[]} holders
+ */
+async function firstWithBacklog(holders) {
+  for (const holder of holders.slice(0, MOST_HOLDERS_TRIED)) {
+    const status = await get(holder, 'status').catch(() => undefined);
+    if (status?.backlog) return holder;
+  }
+  return '';
+}
+
 export class DeadLetterSearch {
   topic = '';
-  /** The one to look in, if the topic has it. Otherwise it is the topic's first. */
+  /** The one to look in. Once found it stays, lest a redrive be repeated from another's copies. */
   holder = '';
   #name;
   #version = '';
@@ -60,6 +73,8 @@ export class DeadLetterSearch {
   async run() {
     if (!this.topic) return undefined;
     const holders = await list(`${this.topic}/subscriptions`, 'subscriptions');
+    if (holders.length > 1 && !holders.includes(this.holder))
+      this.holder = await firstWithBacklog(holders);
     const holder = holders.includes(this.holder) ? this.holder : holders[0];
     if (!holder) return { holders, holder, letters: [], isAll: true };
 

@@ -33,7 +33,7 @@ const LIMITS = {
 };
 
 /** @type {(reply: any) => {health: Health, reason: string, advice?: string}} */
-function judge({ limitedBy, advice, failed, oldestAge }) {
+function judge({ limitedBy, advice, acked, failed, deadLettered, oldestAge }) {
   const [reason, health] = LIMITS[limitedBy] ?? [limitedBy];
   if (health === 'paused') return { health, reason, advice };
   if (advice) {
@@ -42,6 +42,8 @@ function judge({ limitedBy, advice, failed, oldestAge }) {
     return { health: 'failing', reason: fault.replace(/\.$/, ''), advice: remedy.join('. ') };
   }
   if (health) return { health, reason };
+  // Advice takes several failures, and dead letters leave no backlog to grow old.
+  if (deadLettered && !acked) return { health: 'failing', reason: 'Only dead letters so far' };
   // Messages that are merely scheduled for later are not behind, however old.
   const isSlow = limitedBy === 'BACKOFF' ? failed : secondsOf(oldestAge) > BEHIND_AFTER_SECONDS;
   return { health: isSlow ? 'slow' : 'healthy', reason };
