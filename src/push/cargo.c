@@ -67,6 +67,11 @@ void cargo_fail(struct cargo *cargo, struct post *post, struct outcome failure)
     finish(cargo, post);
 }
 
+void cargo_drop_late(struct cargo *cargo, struct post *post)
+{
+    cargo_fail(cargo, post, outcome_failure(OUTCOME_NOT_SENT, "it waited too long"));
+}
+
 void cargo_conclude(struct cargo *cargo, struct post *post, enum outcome_kind otherwise,
                     const char *detail)
 {

@@ -27,6 +27,9 @@ void cargo_note_written(struct cargo *cargo, struct post *post);
 
 void cargo_fail(struct cargo *cargo, struct post *post, struct outcome failure);
 
+/* For one of which nothing was written in time. That is no attempt. */
+void cargo_drop_late(struct cargo *cargo, struct post *post);
+
 /* A final status counts, whatever became of the rest. Without one, the outcome is `otherwise`. */
 void cargo_conclude(struct cargo *cargo, struct post *post, enum outcome_kind otherwise,
                     const char *detail);

@@ -1,5 +1,6 @@
 #include "push/destination.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/check.h"
@@ -17,7 +18,7 @@ static char *join_parts(CURLU *url, CURLUPart first, const char *between, CURLUP
     return joined;
 }
 
-/* Without the brackets of an IPv6 address, or the dot that ends a full name. */
+/* In lower case, and without the brackets of an IPv6 address, or the dot that ends a full name. */
 static char *bare_host(CURLU *url)
 {
     char *host = NULL;
@@ -27,6 +28,8 @@ static char *bare_host(CURLU *url)
     size_t size = strlen(start);
     size -= size > 1 && strchr("].", start[size - 1]);
     char *bare = memory_printf("%.*s", (int)size, start);
+    for (char *letter = bare; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
     curl_free(host);
     return bare;
 }

@@ -32,6 +32,7 @@ struct destination {
 
     SSL_SESSION *session; /* to resume, or NULL */
     micros session_ends_at;
+    micros resumes_from; /* no session is kept before this */
 
     /* The POST has left its line, with an outcome. */
     void (*on_done)(struct post *post);

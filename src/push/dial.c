@@ -16,8 +16,7 @@ static void run(struct dial *dial)
     dial->state = DIAL_RUNNING;
     dial->local_error = 0;
     passage_prepare(&dial->passage, dial->transfer.easy);
-    /* libcurl divides this among a host's addresses, so that a dead one leaves time for the next.
-     */
+    /* libcurl divides this among a host's addresses, so a dead one leaves time for the next. */
     micros left = MAX(dial->deadline - clock_now(), 0);
     SET_OPTION(dial->transfer.easy, CONNECTTIMEOUT_MS, (long)(left / MILLISECOND + 1));
     driver_start(dial->destination->driver, &dial->transfer);

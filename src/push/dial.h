@@ -1,8 +1,7 @@
 /* dial.h - libcurl makes a connection (look-up, egress rules, proxy), and no more. Its own HTTP
  * costs twice as much per request, and resends a POST unasked.
  *
- * Each dial has a connection pool to itself, since libcurl walks the pool for every read and write.
- */
+ * Each dial has a pool to itself, since libcurl walks the pool for every read and write. */
 #pragma once
 
 #include "push/destination.h"

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/check.h"
+#include "base/memory.h"
 
 /* A resumed session shows no certificate, so this is how long an expired one could go unnoticed. */
 #define SESSION_LIFETIME (10 * MINUTE)
@@ -17,7 +18,7 @@ static SSL_CTX *context;
 static int on_session(SSL *tls, SSL_SESSION *session)
 {
     struct destination *destination = SSL_get_app_data(tls);
-    if (!SSL_session_reused(tls)) {
+    if (!SSL_session_reused(tls) && clock_now() >= destination->resumes_from) {
         SSL_SESSION_free(destination->session);
         destination->session = SSL_SESSION_dup(session);
         destination->session_ends_at = clock_now() + SESSION_LIFETIME;
@@ -63,12 +64,24 @@ static void make_context(void)
     SSL_CTX_sess_set_new_cb(context, on_session);
 }
 
+static void accept_name(SSL *tls, const char *start, const char *end)
+{
+    char *name = memory_printf("%s%s", start, end);
+    CHECK(SSL_add1_host(tls, name));
+    free(name);
+}
+
 static void expect_name(SSL *tls, const char *name)
 {
     if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), name))
         return;
     SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
     CHECK(SSL_set1_host(tls, name));
+    accept_name(tls, name, ".");
+    /* OpenSSL lets no wildcard stand for an underscore, so the wildcard itself is asked for. */
+    const char *parent = strchr(name, '.');
+    if (strchr(name, '_') && parent && strchr(parent + 1, '.'))
+        accept_name(tls, "*", parent);
     SSL_set_tlsext_host_name(tls, name); /* fails only for a name longer than any in DNS */
 }
 
@@ -89,6 +102,13 @@ SSL *handshake_new(struct destination *destination)
         identity_apply(destination->identity, tls);
     offer_session(tls, destination);
     return tls;
+}
+
+void handshake_suspend_resumption(struct destination *destination)
+{
+    SSL_SESSION_free(destination->session);
+    destination->session = NULL;
+    destination->resumes_from = clock_now() + SESSION_LIFETIME;
 }
 
 bool handshake_chose_http2(const SSL *tls)

@@ -11,6 +11,9 @@
  * sessions of that destination, and so of the same rules and client certificate. */
 SSL *handshake_new(struct destination *destination);
 
+/* Handshakes are full ones for a while. */
+void handshake_suspend_resumption(struct destination *destination);
+
 bool handshake_chose_http2(const SSL *tls);
 
 /* Why it failed, while OpenSSL still has the error. */

@@ -107,7 +107,7 @@ static void begin_waiting(struct line *line, micros now)
     destination_expect(cargo->destination, carrier->limit);
     for (struct post *post; (post = cargo->waiting);) {
         if (post_is_late(post, now))
-            cargo_fail(cargo, post, outcome_failure(OUTCOME_NOT_SENT, "it waited too long"));
+            cargo_drop_late(cargo, post);
         else if (cargo->begun_count < carrier->limit)
             carrier->methods->begin(carrier, cargo_begin(cargo));
         else
@@ -182,14 +182,17 @@ static void expire(struct line *line, micros now)
 {
     struct post *post, *next;
     DL_FOREACH_SAFE(line->cargo.begun, post, next) {
-        if (now >= post->deadline) {
-            line->carrier->methods->cancel(line->carrier, post);
+        if (now < post->deadline)
+            continue;
+        line->carrier->methods->cancel(line->carrier, post);
+        if (post->stage == POST_BEGUN)
+            cargo_drop_late(&line->cargo, post);
+        else
             cargo_abandon(&line->cargo, post, OUTCOME_TIMED_OUT);
-        }
     }
     DL_FOREACH_SAFE(line->cargo.waiting, post, next)
         if (now >= post->deadline)
-            cargo_fail(&line->cargo, post, outcome_failure(OUTCOME_NOT_SENT, NULL));
+            cargo_drop_late(&line->cargo, post);
 }
 
 static void tick(struct line *line, micros now)
@@ -210,8 +213,7 @@ static void keep_time(struct line *line, micros now)
     line->due = MIN(line->due, line->ticks_at);
 }
 
-/* POSTs that wait for one connection share its fate, so the first deadline among them is its own.
- */
+/* POSTs that wait for a connection share its fate, so their first deadline is its own. */
 static bool is_too_slow_to_open(const struct line *line, micros now)
 {
     bool is_opening = line->carrier ? is_greeting(line) : line->link.state != LINK_DOWN;

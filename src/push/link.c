@@ -77,6 +77,7 @@ static void start_tls(struct link *link)
     CHECK(bio);
     BIO_set_data(bio, link);
     link->tls = handshake_new(link->dial.destination);
+    link->is_resuming = SSL_get_session(link->tls) != NULL;
     SSL_set_bio(link->tls, bio, bio);
     link->state = LINK_SHAKING_HANDS;
 }
@@ -116,6 +117,19 @@ static void come_up(struct link *link, bool is_http2)
     link->callbacks->on_connected(link, NULL);
 }
 
+/* Some servers issue sessions, and then fail every handshake that offers one. */
+static void fail_handshake(struct link *link)
+{
+    struct outcome failure = handshake_failure(link->tls, link->offered);
+    if (link->is_resuming && failure.kind == OUTCOME_TLS_FAILED) {
+        handshake_suspend_resumption(link->dial.destination);
+        link_hang_up(link);
+        link_connect(link, link->dial.deadline);
+    } else {
+        fail(link, failure);
+    }
+}
+
 static void shake_hands(struct link *link)
 {
     ERR_clear_error();
@@ -123,7 +137,7 @@ static void shake_hands(struct link *link)
     if (SSL_connect(link->tls) == 1)
         come_up(link, link->offered != HTTP_1_1 && handshake_chose_http2(link->tls));
     else if (tls_trouble(link) != LINK_NOTHING)
-        fail(link, handshake_failure(link->tls, link->offered));
+        fail_handshake(link);
 }
 
 static void on_socket_ready(UNUSED evutil_socket_t socket, short events, void *arg)
@@ -202,8 +216,6 @@ void link_hang_up(struct link *link)
     dial_hang_up(&link->dial);
 }
 
-/* One system call for each reply: it reads on only while something may be held back from the loop.
- */
 enum link_input link_read(struct link *link, char data[static LINK_RECORD_SIZE], size_t *size)
 {
     enum link_input input = LINK_DATA;

@@ -42,6 +42,7 @@ struct link {
     uint64_t written;          /* to the socket */
 
     SSL *tls;
+    bool is_resuming; /* the handshake offers a session */
     struct event *readable, *writable;
     bool is_write_partial; /* more follows at once, so the kernel may wait for it */
     bool has_write_failed;
@@ -63,6 +64,7 @@ void link_time_out(struct link *link);
 /* Closes a link that is up. It can then connect again. */
 void link_hang_up(struct link *link);
 
+/* Reads once. Call it again while `holds_input`, so that a reply costs one system call. */
 enum link_input link_read(struct link *link, char data[static LINK_RECORD_SIZE], size_t *size);
 
 /* Returns how much it took; the next call must offer the rest. A failure is left for a read to

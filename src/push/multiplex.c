@@ -23,9 +23,10 @@ struct multiplex {
     struct buffer fields, length; /* while a POST is begun: its nghttp2_nv, and text for one */
     struct buffer output;
     size_t output_written;
-    int32_t last_accepted;  /* as a GOAWAY has told */
+    int32_t last_accepted;  /* as a GOAWAY has told, */
+    uint32_t goaway_error;  /* and why */
     bool has_early_acks;    /* whose streams have closed, with their ends still in `output` */
-    micros awaited, pinged; /* since when, with nothing heard; or NEVER */
+    micros awaited, pinged; /* when a POST began, or a ping went, with nothing heard since */
 };
 
 static struct multiplex *multiplex_of(struct carrier *carrier)
@@ -90,11 +91,11 @@ static void take_settings(struct multiplex *multiplex)
     carrier->state = MAX(carrier->state, limit > 0 ? CARRIER_OPEN : CARRIER_DRAINING);
 }
 
-/* Returns whether the endpoint has asked for HTTP/1.1, and will get it. */
-static bool fall_back(struct multiplex *multiplex, uint32_t code)
+/* Changes the destination to HTTP/1.1. Returns false if its version is pinned. */
+static bool fall_back(struct multiplex *multiplex)
 {
     struct destination *destination = multiplex->carrier.cargo->destination;
-    if (code != NGHTTP2_HTTP_1_1_REQUIRED || destination->version == HTTP_2)
+    if (destination->version == HTTP_2)
         return false;
     destination_set_version(destination, HTTP_1_1);
     drain(multiplex);
@@ -105,11 +106,14 @@ static void take_goaway(struct multiplex *multiplex, const nghttp2_goaway *goawa
 {
     struct carrier *carrier = &multiplex->carrier;
     multiplex->last_accepted = goaway->last_stream_id;
+    multiplex->goaway_error = goaway->error_code;
     if (goaway->last_stream_id > 0 &&
         (uint32_t)goaway->last_stream_id < nghttp2_session_get_next_stream_id(multiplex->session))
         carrier->has_served = true;
     drain(multiplex);
-    fall_back(multiplex, goaway->error_code);
+    if (goaway->error_code == NGHTTP2_HTTP_1_1_REQUIRED ||
+        goaway->error_code == NGHTTP2_INADEQUATE_SECURITY) /* it has ciphers that HTTP/2 bans */
+        fall_back(multiplex);
 }
 
 static void end_reply(struct multiplex *multiplex, struct post *post)
@@ -141,16 +145,6 @@ static int on_frame_read(nghttp2_session *session, const nghttp2_frame *frame, v
     return 0;
 }
 
-/* A socket that is full can hold a POST back after it has begun. The library closes a stream that
- * is cancelled here as a refused one. */
-static int before_frame_written(nghttp2_session *session, const nghttp2_frame *frame,
-                                UNUSED void *arg)
-{
-    const struct post *post =
-        frame->hd.type == NGHTTP2_HEADERS ? post_of(session, frame->hd.stream_id) : NULL;
-    return post && post_is_late(post, clock_now()) ? NGHTTP2_ERR_CANCEL : 0;
-}
-
 static int on_frame_written(nghttp2_session *session, const nghttp2_frame *frame, void *arg)
 {
     struct carrier *carrier = &((struct multiplex *)arg)->carrier;
@@ -170,6 +164,25 @@ static int on_frame_written(nghttp2_session *session, const nghttp2_frame *frame
     return 0;
 }
 
+/* A server that gives up on a POST's headers may say that it never saw the POST. Unless that is an
+ * attempt, the message comes back for ever. */
+static bool broke_connection(const struct multiplex *multiplex, const struct post *post)
+{
+    return multiplex->goaway_error != NGHTTP2_NO_ERROR && post->stage >= POST_WRITING &&
+           post_goes_alone(post) && multiplex->carrier.cargo->destination->version != HTTP_1_1;
+}
+
+static void take_refusal(struct multiplex *multiplex, struct post *post)
+{
+    struct carrier *carrier = &multiplex->carrier;
+    bool is_mere_end = post->stream > multiplex->last_accepted && carrier->has_served;
+    if (broke_connection(multiplex, post))
+        cargo_fail(carrier->cargo, post,
+                   outcome_failure(OUTCOME_RESET, nghttp2_http2_strerror(multiplex->goaway_error)));
+    else
+        cargo_return(carrier->cargo, post, !is_mere_end);
+}
+
 static int on_stream_closed(nghttp2_session *session, int32_t stream, uint32_t code, void *arg)
 {
     struct multiplex *multiplex = arg;
@@ -181,13 +194,12 @@ static int on_stream_closed(nghttp2_session *session, int32_t stream, uint32_t c
         multiplex->has_early_acks = true;
     else if (post->reply.status)
         cargo_conclude(cargo, post, OUTCOME_RESET, NULL);
-    else if (fall_back(multiplex, code))
+    else if (code == NGHTTP2_HTTP_1_1_REQUIRED && fall_back(multiplex))
         cargo_return(cargo, post, false);
     else if (code == NGHTTP2_HTTP_1_1_REQUIRED)
         cargo_fail(cargo, post, outcome_failure(OUTCOME_NO_HTTP2, NULL));
     else if (code == NGHTTP2_REFUSED_STREAM)
-        cargo_return(cargo, post,
-                     stream <= multiplex->last_accepted || !multiplex->carrier.has_served);
+        take_refusal(multiplex, post);
     else
         cargo_conclude(cargo, post, OUTCOME_RESET, nghttp2_http2_strerror(code));
     return 0;
@@ -256,11 +268,28 @@ static void conclude_early_acks(struct multiplex *multiplex)
     multiplex->has_early_acks = false;
 }
 
+/* A full socket can hold POSTs back after they have begun; they are the newest. They must go before
+ * the library compresses their headers, after which the endpoint needs those to read the next. */
+static void withdraw_late(struct carrier *carrier)
+{
+    struct cargo *cargo = carrier->cargo;
+    micros now = clock_now();
+    struct post *post = cargo->begun ? cargo->begun->prev : NULL;
+    for (struct post *older; post && post->stage == POST_BEGUN; post = older) {
+        older = post == cargo->begun ? NULL : post->prev;
+        if (post_is_late(post, now)) {
+            cancel(carrier, post);
+            cargo_drop_late(cargo, post);
+        }
+    }
+}
+
 /* Gathers frames, so that many POSTs share a TLS record and a system call. */
 static bool refill(struct multiplex *multiplex)
 {
     if (multiplex->has_early_acks)
         conclude_early_acks(multiplex);
+    withdraw_late(&multiplex->carrier);
     multiplex->output.size = multiplex->output_written = 0;
     const uint8_t *data;
     ssize_t size = 0;
@@ -287,16 +316,24 @@ static void write_frames(struct carrier *carrier)
         carrier->state = CARRIER_BROKEN;
 }
 
+/* What ends TLS in front of an endpoint may choose HTTP/2 on behalf of one that lacks it. */
+static bool is_http1_reply(const char *data, size_t size)
+{
+    return size >= strlen("HTTP/1.") && memcmp(data, "HTTP/1.", strlen("HTTP/1.")) == 0;
+}
+
 static void read_frames(struct carrier *carrier, const char *data, size_t size)
 {
     struct multiplex *multiplex = multiplex_of(carrier);
+    if (carrier->state == CARRIER_GREETING && is_http1_reply(data, size))
+        fall_back(multiplex);
     if (nghttp2_session_mem_recv(multiplex->session, (const uint8_t *)data, size) < 0)
         carrier->state = CARRIER_BROKEN;
-    multiplex->awaited = carrier->cargo->begun ? clock_now() : NEVER;
-    multiplex->pinged = NEVER;
+    multiplex->awaited = multiplex->pinged = NEVER;
 }
 
-/* A connection that has died in silence would otherwise cost every POST its whole deadline. */
+/* A connection that has died in silence would otherwise cost every POST its whole deadline. There
+ * is at most one ping for each POST, since some servers close a connection over a run of them. */
 static void tick(struct carrier *carrier, micros now)
 {
     struct multiplex *multiplex = multiplex_of(carrier);
@@ -329,7 +366,6 @@ static void open_session(struct multiplex *multiplex)
     nghttp2_session_callbacks_set_on_header_callback(callbacks, on_header);
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data);
     nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, on_frame_read);
-    nghttp2_session_callbacks_set_before_frame_send_callback(callbacks, before_frame_written);
     nghttp2_session_callbacks_set_on_frame_send_callback(callbacks, on_frame_written);
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_stream_closed);
     nghttp2_option_set_max_send_header_block_length(options, MOST_HEAD_SIZE);

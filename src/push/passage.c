@@ -22,8 +22,7 @@ void passage_attach(const struct passage *passage, CURL *easy)
 {
     choose_proxy(passage, easy);
     SET_OPTION(easy, NOPROXY, "");
-    /* Plain HTTP is tunnelled too, so that the proxy's replies are never taken for the endpoint's.
-     */
+    /* Plain HTTP too, so that the proxy's replies are never taken for the endpoint's. */
     SET_OPTION(easy, HTTPPROXYTUNNEL, 1L);
     SET_OPTION(easy, PROXY_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2); /* or later */
     SET_OPTION(easy, PROXY_CAINFO, NULL);

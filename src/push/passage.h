@@ -3,7 +3,7 @@
  * A proxy that looked a name up would choose an address that nobody had judged. So a new
  * connection by EGRESS_PROXY_BY_ADDRESS takes two runs of libcurl. The first scouts: it has no
  * proxy, and each address that it wants to dial is noted and none dialled. The second asks the
- * proxy for a tunnel to one of those, and still verifies the certificate against the URL's host. */
+ * proxy for a tunnel to one of those. */
 #pragma once
 
 #include <curl/curl.h>

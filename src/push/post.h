@@ -9,7 +9,7 @@
 
 enum post_stage {
     POST_WAITING,
-    POST_BEGUN,
+    POST_BEGUN,       /* a carrier has it, but has written none of it */
     POST_WRITING,     /* from here on, the endpoint may have it */
     POST_ACKED_EARLY, /* some endpoints ack first and read afterwards, so the writing goes on */
     POST_WRITTEN,

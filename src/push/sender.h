@@ -1,6 +1,14 @@
 /* sender.h - POSTs in flight. Retries and rates are decided elsewhere.
  *
- * A worker thread has one sender, and each subscription that it pushes has a channel. */
+ * A worker thread has one sender, and each subscription that it pushes has a channel.
+ *
+ *   channel          places each POST on a line, and opens lines within the sender's budget
+ *     destination    what its lines share: the URL, the egress rules, the TLS session
+ *     line           one connection, and its POSTs' deadlines
+ *       cargo        those POSTs
+ *       carrier      frames them: serial for HTTP/1.1, multiplex for HTTP/2
+ *       link         bytes in and out, with TLS as handshake sets it up
+ *         dial       libcurl's look-up and connect, past the egress rules and proxy of a passage */
 #pragma once
 
 #include <stdbool.h>

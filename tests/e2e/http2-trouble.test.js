@@ -3,7 +3,14 @@ import assert from 'node:assert/strict';
 import { constants } from 'node:http2';
 import { describe, test } from 'node:test';
 import { pushOnce, startHttp2Endpoint, startStreamEndpoint } from './support/http2.js';
-import { assertSameMembers, numbered, texts, throughout, until } from './support/index.js';
+import {
+  ackAfter,
+  assertSameMembers,
+  numbered,
+  texts,
+  throughout,
+  until,
+} from './support/index.js';
 import { startRelay } from './support/relay.js';
 
 const {
@@ -17,7 +24,7 @@ const ack = (stream) => stream.resume().on('end', () => stream.respond({ ':statu
 const raw = ({ url }) => ({ push_endpoint: url, no_wrapper: { write_metadata: true } });
 const asking = (how, data = 'a') => ({ data, attributes: { how } });
 
-describe('trouble with HTTP/2', { concurrency: 4 }, () => {
+describe('trouble with HTTP/2', { concurrency: 5 }, () => {
   test('a connection that dies in silence is left before its POST times out', async (t) => {
     const endpoint = await startHttp2Endpoint(t);
     const relay = await startRelay(t, endpoint);
@@ -29,6 +36,15 @@ describe('trouble with HTTP/2', { concurrency: 4 }, () => {
     await api.publish('orders', ['after']);
     assert.deepEqual(texts(await endpoint.received(2)), ['before', 'after']);
     assert.equal((await api.status('billing')).deadLettered, 0);
+  });
+
+  test('a slow reply draws one ping, not a run of them', async (t) => {
+    const endpoint = await startHttp2Endpoint(t, ackAfter(7000));
+    let pings = 0;
+    endpoint.server.on('session', (session) => session.on('ping', () => pings++));
+    const { deliver } = await pushOnce(t, endpoint, { ack_deadline_seconds: 600 });
+    await deliver(['slow']);
+    assert.equal(pings, 1);
   });
 
   test('a refused stream is no attempt', async (t) => {

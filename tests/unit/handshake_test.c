@@ -71,6 +71,44 @@ static void address_is_verified(UNUSED void **state)
     assert_int_equal(posting_once(posting_channel("https", "127.0.0.1", puppet->port)).status, 204);
 }
 
+static void names_are_matched(UNUSED void **state)
+{
+    const struct {
+        SSL_CTX *identity;
+        const char *host;
+        bool matches;
+    } cases[] = {
+        {posting.wildcard, "app.shop.localhost", true},
+        {posting.wildcard, "my_app.shop.localhost", true},
+        {posting.wildcard, "shop.localhost", false},
+        {posting.wildcard, "my.app.shop.localhost", false},
+        {posting.wildcard, "my_own.app.shop.localhost", false},
+        {posting.wildcard, "my_app.other.localhost", false},
+        {posting.too_wild, "app.localhost", false},
+        {posting.too_wild, "my_app.localhost", false},
+        {posting.dotted, "localhost", true},
+        {posting.dotted, "app.localhost", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        posting_serve(&puppet, cases[i].identity, script_answer, REPLY_OK);
+        struct channel *channel = posting_channel("https", cases[i].host, puppet->port);
+        assert_string_equal(posting_once(channel).reason,
+                            cases[i].matches ? "HTTP 204" : "bad certificate: hostname mismatch");
+    }
+}
+
+/* As does any OpenSSL server that asks for client certificates and sets no session ID context. */
+static void server_that_fails_to_resume_costs_no_attempt(UNUSED void **state)
+{
+    SSL_CTX_set_verify(posting.trusted, SSL_VERIFY_PEER, NULL);
+    struct channel *channel = posting_serve(&puppet, posting.trusted, script_answer_once,
+                                            "HTTP/1.1 204 OK\r\nConnection: close\r\n\r\n");
+    for (int i = 0; i < 5; i++)
+        assert_string_equal(posting_once(channel).reason, "HTTP 204");
+    assert_int_equal(puppet->opened, 6);
+    SSL_CTX_set_verify(posting.trusted, SSL_VERIFY_NONE, NULL);
+}
+
 static void script_tell_name(struct puppet_connection *connection)
 {
     const char *name = SSL_get_servername(connection->tls, TLSEXT_NAMETYPE_host_name);
@@ -81,7 +119,7 @@ static void script_tell_name(struct puppet_connection *connection)
 static void only_a_name_is_indicated(UNUSED void **state)
 {
     posting_serve(&puppet, posting.trusted, script_tell_name, NULL);
-    struct outcome outcome = posting_once(posting_channel("HTTPS", "localhost", puppet->port));
+    struct outcome outcome = posting_once(posting_channel("HTTPS", "LocalHost", puppet->port));
     assert_string_equal(outcome.excerpt, "localhost");
     posting_serve(&puppet, posting.addressed, script_tell_name, NULL);
     outcome = posting_once(posting_channel("https", "127.0.0.1", puppet->port));
@@ -117,10 +155,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         POSTING_TEST(tls_is_verified),
         POSTING_TEST(address_is_verified),
+        POSTING_TEST(names_are_matched),
         POSTING_TEST(only_a_name_is_indicated),
         POSTING_TEST(reset_ends_the_handshake_at_once),
         POSTING_TEST(bad_ca_file_is_named),
         POSTING_TEST(tls_session_is_resumed),
+        POSTING_TEST(server_that_fails_to_resume_costs_no_attempt),
         POSTING_TEST(session_serves_all_of_a_channel_and_no_other),
         POSTING_TEST(one_handshake_is_made_until_the_version_is_known),
     };

@@ -25,6 +25,9 @@ int posting_begin_group(UNUSED void **state)
     posting.trusted = puppet_identity("localhost", certificates);
     posting.addressed = puppet_identity("127.0.0.1", certificates);
     posting.misnamed = puppet_identity("other.test", certificates);
+    posting.wildcard = puppet_identity("*.shop.localhost", certificates);
+    posting.too_wild = puppet_identity("*.localhost", certificates);
+    posting.dotted = puppet_identity("localhost.", certificates);
     posting.untrusted = puppet_identity("localhost", NULL);
     fclose(certificates);
     trust = trust_new(path, &(struct error){0});
@@ -37,6 +40,9 @@ int posting_end_group(UNUSED void **state)
     SSL_CTX_free(posting.trusted);
     SSL_CTX_free(posting.addressed);
     SSL_CTX_free(posting.misnamed);
+    SSL_CTX_free(posting.wildcard);
+    SSL_CTX_free(posting.too_wild);
+    SSL_CTX_free(posting.dotted);
     SSL_CTX_free(posting.untrusted);
     trust_free(trust);
     return 0;

@@ -30,6 +30,7 @@ extern struct posting {
     struct egress egress;         /* loopback is open at first; every channel is guarded */
     SSL_CTX *trusted, *addressed; /* identities, for localhost and for 127.0.0.1 */
     SSL_CTX *misnamed, *untrusted;
+    SSL_CTX *wildcard, *too_wild, *dotted; /* *.shop.localhost, *.localhost and "localhost." */
 } posting;
 
 int posting_begin_group(void **state);
