@@ -1,11 +1,7 @@
 // Failovers of a primary that Sentinels watch, under load.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-<<<<<<< ours
 import { shop, startGateway, throughout, until } from './support/index.js';
-=======
-import { shop, startGateway, until } from './support/index.js';
->>>>>>> theirs
 import { startSentinelGroup } from './support/replication.js';
 import { startTraffic } from './support/traffic.js';
 
@@ -34,7 +30,6 @@ test('a primary and a Sentinel are killed, and nothing is lost', async (t) => {
   await traffic.assertNothingLost();
 });
 
-<<<<<<< ours
 test('a Sentinel that missed a failover is followed only once the primary is gone', async (t) => {
   const atEpoch = (epoch) => {
     const sentinelLines = [`sentinel config-epoch penstock ${epoch}`];
@@ -54,7 +49,8 @@ test('a Sentinel that missed a failover is followed only once the primary is gon
 
   await current.nodes[0].kill();
   await until(isOnStale);
-=======
+});
+
 test('after an outage, a replica that the gateway last saw missing is waited for', async (t) => {
   const group = await startSentinelGroup(t, { sentinels: 1, downAfter: 60_000 });
   const { api } = await startGateway(t, { ...shop(), redis: group.config, workers: 1 });
@@ -70,5 +66,4 @@ test('after an outage, a replica that the gateway last saw missing is waited for
   await group.nodes[0].kill();
   await group.nodes[0].start();
   assert((await until(() => timeOfPublish().catch(() => false))) > 2500);
->>>>>>> theirs
 });
