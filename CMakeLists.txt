@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(penstock VERSION 0.1.0 LANGUAGES C)
+project(penstock VERSION 0.2.0 LANGUAGES C)
 
 option(PENSTOCK_FUZZ "Link the fuzz targets with libFuzzer; needs clang" OFF)
 option(PENSTOCK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

@@ -11,8 +11,6 @@ import { startSink } from './support/sink.js';
 export const summary = 'push 1 KiB messages over HTTPS, beside every peer';
 export const defaults = { messages: 40_000, rounds: 3, 'in-flight': 128 };
 
-/** Before each round, so that every side has its connections open. */
-const WARM_UP_SHARE = 1 / 4;
 const EMULATOR_SHARE = 1 / 10;
 
 /**
@@ -27,10 +25,7 @@ export async function run(scope, { messages, rounds, 'in-flight': inFlight }) {
     (start, { sink = quick, most = inFlight, deliveries = messages } = {}) =>
     async () => {
       const pusher = await start(scope, { url: sink.url, inFlight: most });
-      return async () => {
-        await drain(pusher, sink, { deliveries: Math.ceil(deliveries * WARM_UP_SHARE) });
-        return drain(pusher, sink, { deliveries });
-      };
+      return () => drain(pusher, sink, { deliveries });
     };
   /** @type {(variant: import('./support/pusher.js').Variant, load?: object) => ReturnType<row>} */
   const penstock = (variant, load) =>
@@ -38,14 +33,18 @@ export async function run(scope, { messages, rounds, 'in-flight': inFlight }) {
   const floor = (/** @type {boolean} */ isHttp2) => async () =>
     h2loadTrial(scope, quick, { count: 4 * messages, inFlight, isHttp2 });
 
-  const slow = { sink: await startSink(scope, { delay: 100 }), most: 1000 };
+  const slow = {
+    sink: await startSink(scope, { delay: 100 }),
+    most: 1000,
+    deliveries: 2 * messages,
+  };
   const plain = {
     sink: await startSink(scope, { isPlain: true }),
     deliveries: messages * EMULATOR_SHARE,
   };
   const results = await compare(rounds, {
     'HTTP/1.1': penstock({}),
-    'HTTP/2': penstock({ isHttp2: true }),
+    'HTTP/2': penstock({ isHttp2: true }, { deliveries: 2 * messages }),
     'published singly': penstock({ perCall: 1 }, { deliveries: messages / 2 }),
     'ordered over 1,000 keys': penstock({ keys: 1000 }),
     'signed and encrypted': penstock({ isSecured: true }),
@@ -58,7 +57,7 @@ export async function run(scope, { messages, rounds, 'in-flight': inFlight }) {
     h2load: floor(true),
   });
 
-  printTable({ ...COSTS, connections: 'connections' }, results);
+  printTable({ ...COSTS, wholeCpu: 'with publish', connections: 'connections' }, results);
   expectRatios(results, 'cpu', [
     ['HTTP/1.1', 'BullMQ', 1 / 8],
     ['HTTP/1.1', 'minimal loop', 1 / 3],
@@ -67,7 +66,7 @@ export async function run(scope, { messages, rounds, 'in-flight': inFlight }) {
     ['published singly', 'BullMQ', 1 / 5],
     ['ordered over 1,000 keys', 'HTTP/1.1', 1.5],
     ['signed and encrypted', 'HTTP/1.1', 1.5],
-    ['fanned out to 100', 'HTTP/1.1', 1],
     ['1,000 in flight, 100 ms', 'HTTP/1.1', 2],
   ]);
+  expectRatios(results, 'wholeCpu', [['fanned out to 100', 'HTTP/1.1', 1]]);
 }

@@ -43,6 +43,7 @@ export class Tally {
   #seen;
   #keys;
   #copies;
+  #milestone = { count: Infinity, reached() {} };
 
   /**
    * @param {number} count
@@ -60,7 +61,12 @@ export class Tally {
     if (!(number in this.#seen)) assert.fail(`message ${number} was never published`);
     if (number >= this.#keys && !this.#seen[number - this.#keys]) this.#outOfOrder++;
     if (++this.#seen[number] > this.#copies) this.#repeated++;
-    else this.arrived++;
+    else if (++this.arrived >= this.#milestone.count) this.#milestone.reached();
+  }
+
+  /** @param {number} count */
+  reaches(count) {
+    return new Promise((resolve) => (this.#milestone = { count, reached: () => resolve(count) }));
   }
 
   get isComplete() {

@@ -52,13 +52,15 @@ function startProfile(pids) {
  * CPU is in microseconds per message, and memory in megabytes at its peak.
  * @param {Side} side
  * @param {() => Promise<number>} work gives the number of messages
+ * @param {() => Promise<unknown>} [warmUp] which the work follows without a break
  */
-export async function measure(side, work) {
+export async function measure(side, work, warmUp) {
   const pids = [side.pid, side.redis?.pid];
   const cpuSeconds = () => pids.map((pid) => (pid ? chargedSeconds(pid, side.endsThreads) : 0));
 
   await untilRewritten(side);
   for (const pid of pids) if (pid) writeFileSync(`/proc/${pid}/clear_refs`, '5'); // resets the peak
+  await warmUp?.();
   const profiler = startProfile(pids);
   const before = cpuSeconds();
   const start = performance.now();

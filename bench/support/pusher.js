@@ -26,6 +26,8 @@ import { fill, startPenstock, subscribe, untilEmpty } from './penstock.js';
  * @property {boolean} [isSecured] signed, and encrypted in Redis
  */
 
+const WARM_UP_SHARE = 1 / 4;
+
 const SECRET = btoa('thirty-two bytes for a benchmark');
 const SECURED = {
   credentials: { signer: { standard_webhooks: { secrets: [SECRET] }, granted_to: ['allUsers'] } },
@@ -57,9 +59,8 @@ export async function penstockPusher(scope, { url, inFlight }, variant = {}) {
   await subscribe(penstock, others, () => settings);
 
   const { api, redis } = penstock;
-  const tellAll = async (/** @type {string} */ verb) => {
-    for (const name of ['billing', ...others]) await api.post(`subscriptions/${name}:${verb}`);
-  };
+  const tellAll = (/** @type {string} */ verb) =>
+    Promise.all(['billing', ...others].map((name) => api.post(`subscriptions/${name}:${verb}`)));
   return {
     ...penstock,
     keys,
@@ -85,22 +86,29 @@ async function assertStoredOnce(redis, published) {
 }
 
 /**
- * Fills the queue, and measures its delivery, settlement and clean-up.
+ * Fills the queue, and measures its delivery, settlement and clean-up. The meter starts once some
+ * have gone, so that the connections are open. `wholeCpu` adds each delivery's share of publishing.
  * @param {Pusher} pusher
  * @param {import('./sink.js').Sink} sink
  * @param {{deliveries: number, bytes?: number}} load
  */
 export async function drain(pusher, sink, { deliveries, bytes = KIB }) {
-  const count = Math.ceil(deliveries / (pusher.copies ?? 1));
-  sink.countIn(new Tally(0)); // so that a message sent before the meter runs is an error
-  await pusher.fillPaused(count, bytes);
+  const copies = pusher.copies ?? 1;
+  const count = Math.ceil((deliveries * (1 + WARM_UP_SHARE)) / copies);
+  sink.countIn(new Tally(0)); // so that a message sent too soon is an error
+  const filling = await measure(pusher, () => pusher.fillPaused(count, bytes).then(() => count));
+
   const tally = sink.countIn(new Tally(count, pusher));
-  const costs = await measure(pusher, async () => {
-    await pusher.resume();
+  const warmedUp = tally.reaches(deliveries * WARM_UP_SHARE);
+  const warmUp = () => Promise.all([pusher.resume(), warmedUp]);
+  const deliverRest = async () => {
+    const before = tally.arrived;
     await until(() => tally.isComplete, PATIENCE);
     await pusher.untilEmpty();
-    return tally.arrived;
-  });
+    return tally.arrived - before;
+  };
+  const costs = await measure(pusher, deliverRest, warmUp);
   tally.assertFaultless();
-  return { ...costs, connections: sink.connections.size };
+  const wholeCpu = costs.cpu + filling.cpu / copies;
+  return { ...costs, wholeCpu, connections: sink.connections.size };
 }

@@ -65,6 +65,14 @@ static void hold_closed_streams(void)
             CHECK(open("/", O_PATH) == fd);
 }
 
+/* GnuTLS asks this as it loads. It comes with protocols of libcurl's that we never use, and setting
+ * it up would take a megabyte. */
+int _gnutls_global_init_skip(void);
+int _gnutls_global_init_skip(void)
+{
+    return 1;
+}
+
 int main(int argc, char **argv)
 {
     hold_closed_streams();

@@ -22,6 +22,9 @@
 #define LEAST_PUSH_BYTES_PER_WORKER (64 * MIB)
 #define DECLARE_AGAIN_AFTER SECOND
 
+/* Scripts call as soon as the port is open, which is a moment before Redis is ready. */
+#define EARLY_CALLS_WAIT (2 * SECOND)
+
 static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 struct gateway {
@@ -73,6 +76,7 @@ static void announce_if_ready(struct gateway *gateway)
     if (gateway->state != STARTING || (gateway->config_path && !gateway->is_declared))
         return;
     gateway->state = SERVING;
+    listener_pause(gateway->listener, 0);
     if (gateway->emulator)
         log_warning("running as an emulator: anyone who can connect may do anything, and all data "
                     "is lost at exit");
@@ -358,6 +362,7 @@ int serve_command(const struct options *options)
     }
     if (gateway.config && open_resources(&gateway, &err)) {
         start_workers(&gateway);
+        listener_pause(gateway.listener, EARLY_CALLS_WAIT);
         event_base_dispatch(gateway.base);
     } else {
         give_up(&gateway, &err);

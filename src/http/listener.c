@@ -29,15 +29,20 @@ static void on_accept(UNUSED struct evconnlistener *socket, evutil_socket_t fd,
     listener->accepted(listener->arg, fd);
 }
 
+void listener_pause(struct listener *listener, micros duration)
+{
+    evconnlistener_disable(listener->socket);
+    timer_set(listener->resume, duration);
+}
+
 /* Out of descriptors, the socket stays readable: trying again at once would spin. */
-static void on_failure(struct evconnlistener *socket, void *arg)
+static void on_failure(UNUSED struct evconnlistener *socket, void *arg)
 {
     struct listener *listener = arg;
     if (!listener->failing)
         log_warning("cannot accept connections", LOG_TEXT("error", strerror(errno)));
     listener->failing = true;
-    evconnlistener_disable(socket);
-    timer_set(listener->resume, PAUSE_AFTER_FAILURE);
+    listener_pause(listener, PAUSE_AFTER_FAILURE);
 }
 
 static void on_resume(void *arg)

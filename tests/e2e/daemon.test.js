@@ -1,23 +1,30 @@
 // The gateway as a service: health, logs, signals and systemd.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import {
+  Api,
   assertBetween,
   assertSameMembers,
   Child,
   configFile,
   deadLetterAfter,
   defer,
+  freePort,
+  Gateway,
   hang,
   isRunning,
   numbered,
   runPenstock,
   shop,
   startGateway,
+  startRedis,
   startShop,
   temporaryFolder,
   texts,
+  throughout,
   until,
 } from './support/index.js';
 
@@ -114,4 +121,23 @@ test('systemd is told of readiness, reloads and stopping', async (t) => {
     systemd.output.filter((line) => /^(READY|RELOADING|STOPPING)=/.test(line)),
     ['READY=1', 'RELOADING=1', 'READY=1', 'STOPPING=1'],
   );
+});
+
+test('a call made as soon as the port is open waits for the start', async (t) => {
+  const [redis, port] = [await startRedis(t), await freePort()];
+  const config = { ...shop(), listen: `127.0.0.1:${port}`, redis: { url: redis.url } };
+  process.kill(redis.pid, 'SIGSTOP');
+  const started = new Gateway(t, configFile(t, config)).start();
+  await until(() => once(connect(port, '127.0.0.1').end(), 'connect').catch(() => false));
+
+  let outcome;
+  const call = new Api(`http://127.0.0.1:${port}`).publish('orders', ['early']);
+  call.then(
+    (ids) => (outcome = ids),
+    (error) => (outcome = error),
+  );
+  await throughout(200, () => assert.equal(outcome, undefined));
+  process.kill(redis.pid, 'SIGCONT');
+  assert.equal((await call).length, 1);
+  await started;
 });
