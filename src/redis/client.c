@@ -21,21 +21,22 @@ struct redis {
     struct timer *join_cluster;
 };
 
-static struct redis_node *primary_of(const struct redis *redis, int slot)
+/* NULL in a Cluster. */
+static struct redis_node *only_primary(const struct redis *redis)
 {
-    if (redis->cluster)
-        return redis_cluster_primary(redis->cluster, slot);
     return redis->sentinels ? redis_sentinels_primary(redis->sentinels) : redis->lone;
 }
 
 static struct redis_node *find(void *arg, int slot, struct error *why)
 {
     const struct redis *redis = arg;
-    struct redis_node *node = primary_of(redis, slot);
+    if (redis->cluster)
+        return redis_cluster_primary(redis->cluster, slot, why);
+    struct redis_node *node = only_primary(redis);
     /* Nothing may wait for a server that could yet turn out to be part of a Cluster. */
     if (node && (node != redis->lone || redis_node_state(node) != REDIS_NODE_STARTING))
         return node;
-    error_set(why, STATUS_UNAVAILABLE, "Redis is unavailable: not connected yet");
+    error_set(why, STATUS_UNAVAILABLE, REDIS_NOT_CONNECTED);
     return NULL;
 }
 
@@ -119,8 +120,8 @@ void redis_visit_servers(const struct redis *redis, redis_health_fn *visit, void
 {
     if (redis->cluster)
         redis_cluster_visit(redis->cluster, visit, arg);
-    else if (primary_of(redis, 0))
-        visit(arg, redis_node_health(primary_of(redis, 0)));
+    else if (only_primary(redis))
+        visit(arg, redis_node_health(only_primary(redis)));
 }
 
 /* Redis holds a command back during a slot's move only if it names a key that is missing, and a

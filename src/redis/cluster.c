@@ -1,9 +1,11 @@
 #include "redis/cluster.h"
 
+#include <string.h>
 #include <utlist.h>
 
 #include "base/memory.h"
 #include "base/timer.h"
+#include "redis/moves.h"
 #include "redis/survey.h"
 #include "telemetry/log.h"
 
@@ -22,6 +24,10 @@ struct shard {
     int slot_count;
     micros last_lost_slot;
     bool is_logged_down;
+
+    struct redis_moves moves; /* as it last told them */
+    int questions;            /* about them, not yet answered */
+    bool is_vetted;           /* all have told their moves since it came up */
     struct shard *next;
 };
 
@@ -35,6 +41,7 @@ struct redis_cluster {
     struct shard *shards;
     struct shard *owners[REDIS_SLOTS];
     int owned_slots;
+    struct redis_moves moves; /* of all shards */
 };
 
 static int count_shards(const struct redis_cluster *cluster, enum redis_node_state state)
@@ -68,6 +75,53 @@ static void report_up(struct redis_cluster *cluster)
     cluster->observer.up(cluster->observer.arg);
 }
 
+static bool has_torn_slot(const struct redis_cluster *cluster)
+{
+    return redis_moves_first_torn(&cluster->moves) >= 0;
+}
+
+static void vet_if_all_have_told(struct redis_cluster *cluster)
+{
+    struct shard *shard;
+    LL_FOREACH(cluster->shards, shard)
+        if (shard->questions > 0 || redis_node_state(shard->node) == REDIS_NODE_STARTING)
+            return;
+    bool had_torn_slot = has_torn_slot(cluster);
+    cluster->moves = (struct redis_moves){0};
+    LL_FOREACH(cluster->shards, shard) {
+        redis_moves_add(&cluster->moves, &shard->moves);
+        shard->is_vetted = redis_node_state(shard->node) == REDIS_NODE_UP;
+    }
+    if (!has_torn_slot(cluster))
+        return;
+    timer_set_sooner(cluster->next_survey, SURVEY_INTERVAL);
+    if (!had_torn_slot)
+        log_warning("a redis slot's move was interrupted",
+                    LOG_NUMBER("slot", redis_moves_first_torn(&cluster->moves)),
+                    LOG_TEXT("advice", "run redis-cli --cluster fix"));
+}
+
+static void on_moves(void *arg, const redisReply *reply, const struct error *err)
+{
+    struct shard *shard = arg;
+    shard->questions--;
+    if (!err && reply->str)
+        redis_moves_read(&shard->moves, reply->str);
+    vet_if_all_have_told(shard->cluster);
+}
+
+static void ask_for_moves(struct redis_cluster *cluster)
+{
+    for (struct shard *shard = cluster->shards; shard; shard = shard->next) {
+        if (redis_node_state(shard->node) != REDIS_NODE_UP)
+            continue;
+        shard->questions++;
+        struct redis_command *question = redis_command_of("CLUSTER", "NODES", NULL);
+        redis_node_send(shard->node, REDIS_LANE_WORK,
+                        redis_command_then(question, on_moves, shard));
+    }
+}
+
 static void on_shard_up(void *arg)
 {
     struct shard *shard = arg;
@@ -75,6 +129,8 @@ static void on_shard_up(void *arg)
         log_info("a redis shard is available",
                  LOG_TEXT("server", redis_target_describe(shard->target)));
     shard->is_logged_down = false;
+    if (!shard->is_vetted)
+        ask_for_moves(shard->cluster);
     choose_listeners(shard->cluster);
     report_up(shard->cluster);
 }
@@ -84,6 +140,10 @@ static void on_shard_down(void *arg, const struct error *err)
     struct shard *shard = arg;
     struct redis_cluster *cluster = shard->cluster;
     timer_set_sooner(cluster->next_survey, SURVEY_INTERVAL);
+    shard->questions = 0;
+    shard->is_vetted = false;
+    memset(shard->moves.leaving, 0, sizeof shard->moves.leaving); /* its successor will not know */
+    vet_if_all_have_told(cluster);
     choose_listeners(cluster);
     if (count_shards(cluster, REDIS_NODE_UP) == 0 ||
         (!cluster->has_been_up && err->status == STATUS_FAILED_PRECONDITION)) {
@@ -175,6 +235,7 @@ static bool retire_shards(struct redis_cluster *cluster)
             link = &shard->next;
         }
     }
+    vet_if_all_have_told(cluster);
     choose_listeners(cluster);
     return has_more;
 }
@@ -182,6 +243,8 @@ static bool retire_shards(struct redis_cluster *cluster)
 static void survey_if_needed(void *arg)
 {
     struct redis_cluster *cluster = arg;
+    if (has_torn_slot(cluster))
+        ask_for_moves(cluster);
     if (retire_shards(cluster) || cluster->is_in_doubt || cluster->owned_slots < REDIS_SLOTS ||
         count_shards(cluster, REDIS_NODE_DOWN) + count_shards(cluster, REDIS_NODE_STARTING) > 0) {
         redis_survey_ask(cluster->survey);
@@ -213,9 +276,21 @@ void redis_cluster_free(struct redis_cluster *cluster)
     free(cluster);
 }
 
-struct redis_node *redis_cluster_primary(const struct redis_cluster *cluster, int slot)
+struct redis_node *redis_cluster_primary(const struct redis_cluster *cluster, int slot,
+                                         struct error *why)
 {
-    return cluster->owners[slot] ? cluster->owners[slot]->node : NULL;
+    const struct shard *shard = cluster->owners[slot];
+    if (!shard)
+        error_set(why, STATUS_UNAVAILABLE, REDIS_NOT_CONNECTED);
+    else if (redis_node_state(shard->node) == REDIS_NODE_UP && !shard->is_vetted)
+        why->status = STATUS_OK;
+    else if (redis_moves_is_torn(&cluster->moves, slot))
+        error_set(why, STATUS_UNAVAILABLE,
+                  "The move of Redis's slot %d was interrupted: run redis-cli --cluster fix.",
+                  slot);
+    else
+        return shard->node;
+    return NULL;
 }
 
 void redis_cluster_learn(struct redis_cluster *cluster, const struct redis_node *node,

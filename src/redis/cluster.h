@@ -16,8 +16,10 @@ struct redis_cluster *redis_cluster_new(const struct redis_purpose *purpose,
 /* Accepts NULL. */
 void redis_cluster_free(struct redis_cluster *cluster);
 
-/* NULL if none is known. */
-struct redis_node *redis_cluster_primary(const struct redis_cluster *cluster, int slot);
+/* As `find` in router.h. A primary that has just come up is not used until all have said which
+ * slots they are moving, nor is a slot that is torn: see moves.h. */
+struct redis_node *redis_cluster_primary(const struct redis_cluster *cluster, int slot,
+                                         struct error *why);
 
 /* Takes note of an error reply from one of its primaries. */
 void redis_cluster_learn(struct redis_cluster *cluster, const struct redis_node *node,

@@ -160,7 +160,7 @@ struct redis_node *redis_node_new(const struct redis_purpose *purpose,
         .health.server = redis_target_describe(target),
         .measure = timer_new(purpose->base, measure, node),
     };
-    error_set(&node->why_down, STATUS_UNAVAILABLE, "Redis is unavailable: not connected yet");
+    error_set(&node->why_down, STATUS_UNAVAILABLE, REDIS_NOT_CONNECTED);
     open_links(node);
     return node;
 }

@@ -6,6 +6,8 @@
 #include "redis/command.h"
 #include "redis/inspect.h"
 
+#define REDIS_NOT_CONNECTED "Redis is unavailable: not connected yet"
+
 struct redis_node;
 
 /* What all nodes of a client share. */

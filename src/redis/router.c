@@ -65,7 +65,7 @@ static void resume(void *arg)
         return;
     struct error why;
     struct redis_node *node = find_node(route, &why);
-    if (node && redis_node_state(node) == REDIS_NODE_STARTING) {
+    if (node ? redis_node_state(node) == REDIS_NODE_STARTING : why.status == STATUS_OK) {
         timer_set(route->resume, CONNECTING_PAUSE);
     } else if (node && redis_node_accepts(node, route->lane, &why)) {
         for (struct redis_command *first; (first = route->parked);) {

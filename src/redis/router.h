@@ -14,7 +14,7 @@
 struct redis_router;
 
 struct redis_directory {
-    /* Who serves the slot now, or NULL with the reason. */
+    /* Who serves the slot now, or NULL with the reason. STATUS_OK says to ask again shortly. */
     struct redis_node *(*find)(void *arg, int slot, struct error *why);
     /* `node` has answered a command with this error. */
     void (*learn)(void *arg, const struct redis_node *node, const redisReply *error);

@@ -1,7 +1,9 @@
 // A Cluster's slots move while it is under load.
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
 import { test } from 'node:test';
-import { numbered, shop, startGateway, texts, throughout } from './support/index.js';
+import { promisify } from 'node:util';
+import { numbered, shop, startGateway, texts, throughout, until } from './support/index.js';
 import { startCluster } from './support/replication.js';
 import { startTraffic } from './support/traffic.js';
 
@@ -49,4 +51,30 @@ test('a half-moved topic waits, though its new node has forgotten the scripts', 
 
   const [pulled] = await Promise.all(calls);
   assert.deepEqual(texts([...pulled, ...(await api.pull('billing'))]), [...sent, 'late']);
+});
+
+test('a topic that a failover has left on two shards waits until it is mended', async (t) => {
+  const cluster = await startCluster(t, { shards: 2, downAfter: 60_000 });
+  const config = { ...shop(), redis: { ...cluster.config, min_replicas: 0 } };
+  const { api } = await startGateway(t, config);
+  const sent = numbered(200);
+  await api.publish('orders', sent);
+
+  const slot = await cluster.slotOfTopic('orders');
+  const from = await cluster.primaryOf(slot);
+  const to = (await cluster.primaries()).find((node) => node !== from);
+  const afterStep = () => Promise.reject(new Error('interrupted'));
+  await assert.rejects(cluster.moveSlot(slot, to, { step: 6, afterStep }), /interrupted/);
+  await cluster.failOver(from);
+  await until(() => cluster.isInStep());
+
+  const late = await startGateway(t, config);
+  const torn = new RegExp(`slot ${slot} .*--cluster fix`);
+  const isTorn = (call) => call.then(assert.fail, ({ message }) => torn.test(message));
+  await until(() => isTorn(late.api.publish('orders', ['refused'])));
+  await until(() => isTorn(api.pull('billing')));
+
+  await promisify(execFile)('redis-cli', ['--cluster', 'fix', `127.0.0.1:${to.port}`]);
+  await until(() => api.publish('orders', ['late']).catch(() => false));
+  assert.deepEqual(texts(await api.receive('billing', sent.length + 1)), [...sent, 'late']);
 });
