@@ -1,10 +1,10 @@
 #include "http/server.h"
 
-#include <malloc.h>
 #include <unistd.h>
 #include <utlist.h>
 
 #include "base/check.h"
+#include "base/heap.h"
 #include "base/memory.h"
 #include "base/timer.h"
 #include "http/connection.h"
@@ -13,14 +13,11 @@
 #define MAX_CONNECTIONS 10000
 #define SWEEP_INTERVAL (2 * SECOND)
 
-/* Left alone, glibc raises both thresholds after the first large body, and keeps the memory. */
-#define UNMAP_BLOCKS_FROM (2 * MIB)
-#define TRIM_HEAP_FROM (4 * MIB)
-
 struct server {
     struct connection_group group;
     struct timer *sweep; /* runs only while there are connections */
     size_t turned_away;  /* since the last sweep */
+    struct heap_trimmer *trimmer;
     bool draining;
     server_drained_fn *drained;
     void *drained_arg;
@@ -78,15 +75,13 @@ static void on_emptied(struct connection_group *group)
 
 struct server *server_new(struct event_base *base, const struct router_options *options)
 {
-    (void)mallopt(M_MMAP_THRESHOLD, UNMAP_BLOCKS_FROM);
-    (void)mallopt(M_TRIM_THRESHOLD, TRIM_HEAP_FROM);
-
     struct server *server = NEW(struct server);
     server->group.base = base;
     server->group.router = router_new(base, options);
     server->group.emptied = on_emptied;
     server->group.shed = timer_new(base, shed, &server->group);
     server->sweep = timer_new(base, on_sweep, server);
+    server->trimmer = heap_trimmer_new(base);
     return server;
 }
 
@@ -131,5 +126,6 @@ void server_free(struct server *server)
     router_free(server->group.router);
     timer_free(server->group.shed);
     timer_free(server->sweep);
+    heap_trimmer_free(server->trimmer);
     free(server);
 }

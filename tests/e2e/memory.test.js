@@ -68,6 +68,21 @@ test("the gateway's memory is about the same with 1,000 and 1,000,000 waiting", 
   );
 });
 
+test("after large messages, the gateway's memory is back where it was", async (t) => {
+  const endpoint = await startEndpoint(t, undefined, { record: false });
+  const config = { ...shop(pushTo(endpoint)), workers: 1 };
+  const gateway = await startGateway(t, config, { binary: optimisedBinary });
+  const { api } = gateway;
+  await api.publish('orders', numbered(100));
+  await endpoint.received(100);
+  const baseline = gateway.memory().resident;
+
+  await repeat(40, () => api.publish('orders', numbered(1, MEGABYTE)));
+
+  await endpoint.received(140);
+  await until(() => gateway.memory().resident < baseline + 5 * MEGABYTE);
+});
+
 test("after a million acks, Redis's memory is back where it was", async (t) => {
   const redis = await startRedis(t);
   const config = { ...shop(), redis: { url: redis.url } };
