@@ -95,9 +95,12 @@ void cargo_return(struct cargo *cargo, struct post *post, bool is_refusal)
     if (post->stage == POST_UNLOADED || post->refusals > MOST_REFUSALS) {
         cargo_fail(cargo, post,
                    outcome_failure(is_refusal ? OUTCOME_DECLINED : OUTCOME_NOT_SENT, NULL));
-        return;
+    } else if (post_is_late(post, clock_now())) {
+        cargo_drop_late(cargo,
+                        post); /* or its deadline would cut short the dial that others await */
+    } else {
+        take_off(cargo, post);
+        post_rewind(post);
+        DL_APPEND(cargo->returned, post);
     }
-    take_off(cargo, post);
-    post_rewind(post);
-    DL_APPEND(cargo->returned, post);
 }

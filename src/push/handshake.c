@@ -35,19 +35,65 @@ static void offer_session(SSL *tls, const struct destination *destination)
     SSL_SESSION_free(copy);
 }
 
-/* A certificate with no alternative names may give an address, like a name, as its subject. */
-static int on_verdict(int is_good, X509_STORE_CTX *check)
+static bool is_address(const char *host)
 {
-    if (is_good || X509_STORE_CTX_get_error(check) != X509_V_ERR_IP_ADDRESS_MISMATCH)
-        return is_good;
+    ASN1_OCTET_STRING *address = a2i_IPADDRESS(host);
+    bool is_parsed = address != NULL;
+    ASN1_OCTET_STRING_free(address);
+    return is_parsed;
+}
+
+static void expect_text(X509_VERIFY_PARAM *wanted, const char *text, unsigned flags)
+{
+    X509_VERIFY_PARAM_set_hostflags(wanted, flags);
+    CHECK(X509_VERIFY_PARAM_set1_host(wanted, text, 0));
+}
+
+static void also_accept(X509_VERIFY_PARAM *wanted, const char *start, const char *end)
+{
+    char *name = memory_printf("%s%s", start, end);
+    CHECK(X509_VERIFY_PARAM_add1_host(wanted, name, 0));
+    free(name);
+}
+
+static void expect_name(X509_VERIFY_PARAM *wanted, const char *name, unsigned flags)
+{
+    expect_text(wanted, name, flags | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    also_accept(wanted, name, ".");
+    /* OpenSSL lets no wildcard stand for an underscore, so the wildcard itself is asked for. */
+    const char *parent = strchr(name, '.');
+    if (strchr(name, '_') && parent && strchr(parent + 1, '.'))
+        also_accept(wanted, "*", parent);
+}
+
+static bool lists_hosts(const X509 *certificate)
+{
+    GENERAL_NAMES *names = X509_get_ext_d2i(certificate, NID_subject_alt_name, NULL, NULL);
+    bool lists = false;
+    for (int i = 0; i < sk_GENERAL_NAME_num(names); i++) {
+        int type = sk_GENERAL_NAME_value(names, i)->type;
+        lists |= type == GEN_DNS || type == GEN_IPADD;
+    }
+    GENERAL_NAMES_free(names);
+    return lists;
+}
+
+/* A certificate's subject stands for its host only if it lists none. OpenSSL by itself would also
+ * heed the subject beside a list of addresses, and would never take it for an address. */
+static int verify(X509_STORE_CTX *check, UNUSED void *arg)
+{
     const SSL *tls = X509_STORE_CTX_get_ex_data(check, SSL_get_ex_data_X509_STORE_CTX_idx());
     const struct destination *destination = SSL_get_app_data(tls);
-    X509 *certificate = X509_STORE_CTX_get0_cert(check);
-    is_good = X509_get_ext_by_NID(certificate, NID_subject_alt_name, -1) < 0 &&
-              X509_check_host(certificate, destination->tls_name, 0, X509_CHECK_FLAG_NO_WILDCARDS,
-                              NULL) == 1;
-    X509_STORE_CTX_set_error(check, is_good ? X509_V_OK : X509_V_ERR_HOSTNAME_MISMATCH);
-    return is_good;
+    const char *name = destination->tls_name;
+    X509_VERIFY_PARAM *wanted = X509_STORE_CTX_get0_param(check);
+    bool heeds_subject = !lists_hosts(X509_STORE_CTX_get0_cert(check));
+    if (!is_address(name))
+        expect_name(wanted, name, heeds_subject ? 0 : X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
+    else if (heeds_subject)
+        expect_text(wanted, name, X509_CHECK_FLAG_NO_WILDCARDS);
+    else
+        CHECK(X509_VERIFY_PARAM_set1_ip_asc(wanted, name));
+    return X509_verify_cert(check);
 }
 
 static void make_context(void)
@@ -56,33 +102,13 @@ static void make_context(void)
     CHECK(context);
     if (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION)
         CHECK(SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION));
-    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, on_verdict);
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    SSL_CTX_set_cert_verify_callback(context, verify, NULL);
     SSL_CTX_set_post_handshake_auth(context, 1);
     SSL_CTX_set_read_ahead(context, 1);
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
     SSL_CTX_sess_set_new_cb(context, on_session);
-}
-
-static void accept_name(SSL *tls, const char *start, const char *end)
-{
-    char *name = memory_printf("%s%s", start, end);
-    CHECK(SSL_add1_host(tls, name));
-    free(name);
-}
-
-static void expect_name(SSL *tls, const char *name)
-{
-    if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), name))
-        return;
-    SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    CHECK(SSL_set1_host(tls, name));
-    accept_name(tls, name, ".");
-    /* OpenSSL lets no wildcard stand for an underscore, so the wildcard itself is asked for. */
-    const char *parent = strchr(name, '.');
-    if (strchr(name, '_') && parent && strchr(parent + 1, '.'))
-        accept_name(tls, "*", parent);
-    SSL_set_tlsext_host_name(tls, name); /* fails only for a name longer than any in DNS */
 }
 
 SSL *handshake_new(struct destination *destination)
@@ -96,7 +122,8 @@ SSL *handshake_new(struct destination *destination)
     const char *offer = protocols[destination->version];
     CHECK(tls && SSL_set_app_data(tls, destination) &&
           SSL_set_alpn_protos(tls, (const unsigned char *)offer, (unsigned)strlen(offer)) == 0);
-    expect_name(tls, destination->tls_name);
+    if (!is_address(destination->tls_name)) /* it fails only for a name longer than any in DNS */
+        SSL_set_tlsext_host_name(tls, destination->tls_name);
     CHECK(SSL_set1_verify_cert_store(tls, trust_store(destination->trust)));
     if (destination->identity)
         identity_apply(destination->identity, tls);
@@ -122,6 +149,8 @@ bool handshake_chose_http2(const SSL *tls)
 struct outcome handshake_failure(const SSL *tls, enum http_version offered)
 {
     long verdict = SSL_get_verify_result(tls);
+    if (verdict == X509_V_ERR_IP_ADDRESS_MISMATCH)
+        verdict = X509_V_ERR_HOSTNAME_MISMATCH;
     if (verdict != X509_V_OK)
         return outcome_failure(OUTCOME_BAD_CERTIFICATE, X509_verify_cert_error_string(verdict));
     if (ERR_GET_REASON(ERR_peek_error()) != SSL_R_TLSV1_ALERT_NO_APPLICATION_PROTOCOL)

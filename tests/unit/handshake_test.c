@@ -88,6 +88,8 @@ static void names_are_matched(UNUSED void **state)
         {posting.too_wild, "my_app.localhost", false},
         {posting.dotted, "localhost", true},
         {posting.dotted, "app.localhost", false},
+        {posting.listing, "127.0.0.1", true},
+        {posting.listing, "listed.localhost", false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         posting_serve(&puppet, cases[i].identity, script_answer, REPLY_OK);

@@ -1,15 +1,16 @@
 /* HTTP/2 against a server that does what no library's would on request. */
 #include "support/posting.h"
 
+#include <netinet/in.h>
 #include <nghttp2/nghttp2.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/check.h"
 #include "base/memory.h"
-#include "push/destination.h"
 
 #define BRIEF (50 * MILLISECOND)
+#define FILLING (100 * KIB)
 
 static struct puppet *puppet;
 
@@ -110,26 +111,30 @@ static void run_for(micros duration)
     RUN_UNTIL(clock_now() >= end);
 }
 
-static bool is_soon_sent(struct channel *channel, size_t size, struct tally *tally)
+static int socket_to_puppet(void)
 {
-    struct request request = {.body = {.data = memory_zeroed(1, size), .size = size}};
-    channel_post(channel, &request, HOUR, posting_count, tally);
-    micros end = clock_now() + 2 * BRIEF;
-    RUN_UNTIL(channel_has_sent(channel, tally) || clock_now() >= end);
-    return channel_has_sent(channel, tally);
+    for (int fd = 0;; fd++) {
+        CHECK(fd < 1000);
+        struct sockaddr_in peer = {0};
+        if (getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) == 0 &&
+            peer.sin_family == AF_INET && ntohs(peer.sin_port) == puppet->port)
+            return fd;
+    }
 }
 
-/* The kernel may find more room after a while, so small POSTs confirm that it has none. */
+/* Leaves the channel one connection, which takes no more while the server is deaf. */
 static void fill_socket(struct channel *channel)
 {
-    static struct tally tallies[DESTINATION_MOST_POSTS_PER_LINE];
+    const int small = 4 * KIB;
+    CHECK(setsockopt(puppet->listener, SOL_SOCKET, SO_RCVBUF, &small, sizeof small) == 0);
     assert_int_equal(posting_once(channel).status, 204);
+    CHECK(setsockopt(socket_to_puppet(), SOL_SOCKET, SO_SNDBUF, &small, sizeof small) == 0);
     server.is_deaf = true;
-    for (size_t count = 0, held_back = 0; held_back < 4; count++) {
-        CHECK(count < COUNT_OF(tallies));
-        bool is_sent = is_soon_sent(channel, held_back ? 1 : 100 * KIB, &tallies[count]);
-        held_back = is_sent ? 0 : held_back + 1;
-    }
+
+    static struct tally filler;
+    struct request request = {.body = {.data = memory_zeroed(1, FILLING), .size = FILLING}};
+    channel_post(channel, &request, HOUR, posting_count, &filler);
+    RUN_UNTIL(channel_has_sent(channel, &filler));
 }
 
 static void post_held_back_past_its_deadline_is_no_attempt(UNUSED void **state)
@@ -158,6 +163,23 @@ static void post_held_back_past_its_lease_leaves_compression_in_step(UNUSED void
     assert_int_equal(late.last.kind, OUTCOME_NOT_SENT);
     assert_string_equal(timely.last.reason, "HTTP 204");
     assert_int_equal(server.puts, 1);
+    assert_int_equal(puppet->opened, 1);
+}
+
+static void refused_post_that_is_late_is_not_dialled_for(UNUSED void **state)
+{
+    struct channel *channel = serve();
+    assert_int_equal(posting_once(channel).status, 204);
+    server.is_deaf = true;
+    server.goaway_error = NGHTTP2_INTERNAL_ERROR;
+    struct tally tally = {0};
+    struct request request = {.start_by = clock_now() + BRIEF};
+    channel_post(channel, &request, HOUR, posting_count, &tally);
+    run_for(BRIEF);
+    server.is_deaf = false;
+
+    RUN_UNTIL(tally.count == 1);
+    assert_int_equal(tally.last.kind, OUTCOME_NOT_SENT);
     assert_int_equal(puppet->opened, 1);
 }
 
@@ -196,6 +218,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         POSTING_TEST(post_held_back_past_its_deadline_is_no_attempt),
         POSTING_TEST(post_held_back_past_its_lease_leaves_compression_in_step),
+        POSTING_TEST(refused_post_that_is_late_is_not_dialled_for),
         POSTING_TEST(error_over_large_headers_is_an_attempt),
         POSTING_TEST(endpoint_that_cannot_keep_to_its_choice_gets_http1),
     };

@@ -28,6 +28,7 @@ int posting_begin_group(UNUSED void **state)
     posting.wildcard = puppet_identity("*.shop.localhost", certificates);
     posting.too_wild = puppet_identity("*.localhost", certificates);
     posting.dotted = puppet_identity("localhost.", certificates);
+    posting.listing = puppet_identity_with("listed.localhost", "IP:127.0.0.1", certificates);
     posting.untrusted = puppet_identity("localhost", NULL);
     fclose(certificates);
     trust = trust_new(path, &(struct error){0});
@@ -43,6 +44,7 @@ int posting_end_group(UNUSED void **state)
     SSL_CTX_free(posting.wildcard);
     SSL_CTX_free(posting.too_wild);
     SSL_CTX_free(posting.dotted);
+    SSL_CTX_free(posting.listing);
     SSL_CTX_free(posting.untrusted);
     trust_free(trust);
     return 0;

@@ -31,6 +31,7 @@ extern struct posting {
     SSL_CTX *trusted, *addressed; /* identities, for localhost and for 127.0.0.1 */
     SSL_CTX *misnamed, *untrusted;
     SSL_CTX *wildcard, *too_wild, *dotted; /* *.shop.localhost, *.localhost and "localhost." */
+    SSL_CTX *listing; /* the address 127.0.0.1, though its subject is listed.localhost */
 } posting;
 
 int posting_begin_group(void **state);

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <openssl/pem.h>
+#include <openssl/x509v3.h>
 #include <string.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -85,6 +86,11 @@ void puppet_free(struct puppet *puppet)
 
 SSL_CTX *puppet_identity(const char *name, FILE *certificates)
 {
+    return puppet_identity_with(name, NULL, certificates);
+}
+
+SSL_CTX *puppet_identity_with(const char *name, const char *alternatives, FILE *certificates)
+{
     EVP_PKEY *key = EVP_EC_gen("P-256");
     X509 *certificate = X509_new();
     X509_NAME *subject = X509_get_subject_name(certificate);
@@ -93,6 +99,11 @@ SSL_CTX *puppet_identity(const char *name, FILE *certificates)
     X509_gmtime_adj(X509_getm_notBefore(certificate), -3600);
     X509_gmtime_adj(X509_getm_notAfter(certificate), 3600);
     X509_set_pubkey(certificate, key);
+    if (alternatives) {
+        X509_EXTENSION *list = X509V3_EXT_conf_nid(NULL, NULL, NID_subject_alt_name, alternatives);
+        CHECK(list && X509_add_ext(certificate, list, -1));
+        X509_EXTENSION_free(list);
+    }
     CHECK(X509_sign(certificate, key, EVP_sha256()));
     if (certificates)
         CHECK(PEM_write_X509(certificates, certificate));

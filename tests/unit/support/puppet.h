@@ -42,6 +42,9 @@ void puppet_free(struct puppet *puppet);
 /* A TLS identity with a self-signed certificate for `name`, which it adds to the PEM file. */
 SSL_CTX *puppet_identity(const char *name, FILE *certificates);
 
+/* The same, with alternative names such as "DNS:a,IP:127.0.0.1". */
+SSL_CTX *puppet_identity_with(const char *name, const char *alternatives, FILE *certificates);
+
 /* For scripts. Both return false once the client has gone. */
 bool puppet_read(struct puppet_connection *connection);
 bool puppet_write(struct puppet_connection *connection, const char *text);
