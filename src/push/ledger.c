@@ -8,6 +8,7 @@
 
 #define LINGER (10 * MILLISECOND)
 #define LINGER_UNAWAITED (100 * MILLISECOND)
+#define LINGER_WITH_STOCK (500 * MILLISECOND) /* more acks are sure to come */
 #define RETRY_DELAY (200 * MILLISECOND)
 #define RENEWAL_INTERVAL SECOND
 
@@ -119,16 +120,23 @@ void ledger_unload(struct ledger *ledger, struct parcel *parcel)
     parcel->size = 0;
 }
 
+static micros linger_of(const struct ledger *ledger, enum settle_action action)
+{
+    if (action != SETTLE_ACK || ledger->is_ordered)
+        return LINGER;
+    return ledger->bytes > 0 ? LINGER_WITH_STOCK : LINGER_UNAWAITED;
+}
+
 void ledger_close(struct ledger *ledger, struct parcel *parcel, enum settle_action action,
                   micros delay, const char *why)
 {
-    bool is_awaited = action != SETTLE_ACK || ledger->is_ordered;
-    if (!ledger_is_behind(ledger) && (is_awaited || ledger->pending.count == 0))
-        timer_set_sooner(ledger->flush, is_awaited ? LINGER : LINGER_UNAWAITED);
-    settlement_add(&ledger->pending, action, parcel->claim, delay, why);
     if (parcel->endpoint)
         DL_DELETE(ledger->in_flight, parcel);
     ledger_unload(ledger, parcel);
+    micros linger = linger_of(ledger, action);
+    if (!ledger_is_behind(ledger) && (ledger->pending.count == 0 || linger < LINGER_WITH_STOCK))
+        timer_set_sooner(ledger->flush, linger);
+    settlement_add(&ledger->pending, action, parcel->claim, delay, why);
     request_clear(&parcel->request);
     buffer_clear(&parcel->secrets);
     free(parcel);

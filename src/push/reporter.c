@@ -12,6 +12,7 @@
 #include "telemetry/log.h"
 
 #define INTERVAL (200 * MILLISECOND)
+#define INTERVAL_FOR_DRIFT SECOND
 #define LOG_INTERVAL (10 * SECOND)
 
 /* Attempts past these many between two writes are left out. */
@@ -41,21 +42,31 @@ static void write_out(struct reporter *reporter, const Report *report)
                   reporter);
 }
 
+/* As against figures that drift, which a busy subscription's always do. */
+static bool has_news(const struct reporter *reporter)
+{
+    return reporter->history.count > 0 || reporter->has_new_obstacle ||
+           reporter->current.limited_by != reporter->written.limited_by ||
+           reporter->current.failures_in_a_row != reporter->written.failures_in_a_row;
+}
+
 static void on_timer(void *arg)
 {
     struct reporter *reporter = arg;
     reporter->is_planned = false;
-    if (reporter->is_writing) {
+    micros now = clock_now();
+    bool is_due = has_news(reporter) || now - reporter->written_at >= INTERVAL_FOR_DRIFT;
+    if (reporter->is_writing || !is_due) {
         plan(reporter);
-    } else if (reporter->history.count > 0 || reporter->has_new_obstacle ||
-               !wire_equal(&reporter->current, &reporter->written)) {
+    } else if (has_news(reporter) || !wire_equal(&reporter->current, &reporter->written)) {
         reporter->written = reporter->current;
+        reporter->written_at = now;
         reporter->has_new_obstacle = false;
         Report report = reporter->current;
         if (reporter->obstacle)
             report.obstacle = reporter->obstacle;
         if (report.next_attempt > 0)
-            report.next_attempt += clock_wall() - clock_now();
+            report.next_attempt += clock_wall() - now;
         write_out(reporter, &report);
     }
 }

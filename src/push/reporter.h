@@ -23,7 +23,7 @@ struct reporter {
     bool has_new_obstacle;
 
     char failure[sizeof(((struct outcome *)0)->reason)]; /* how the latest attempt failed */
-    micros logged_at;
+    micros written_at, logged_at;
 };
 
 void reporter_init(struct reporter *reporter, struct queue *queue, uint64_t subscription,

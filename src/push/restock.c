@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-/* The stock holds about what was sent in this much time, within these bounds. */
-#define LOOKAHEAD (400 * MILLISECOND)
+/* The stock is filled with about what was sent in this much time, within these bounds. Each fetch
+ * has a fixed cost in Redis, which a slow subscription too must spread over many messages. */
+#define LOOKAHEAD (PARCEL_STALE / 2)
 #define LEAST_AHEAD 2
 #define MOST_AHEAD LEASE_MOST_MESSAGES
 
@@ -26,6 +27,12 @@ static bool is_proven(const struct pusher *pusher, micros now)
            (!oldest || now - MAX(pusher->answered_at, oldest->sent_at) < PARCEL_STALE);
 }
 
+/* Enough to send while the next fetch is under way. */
+static size_t low_water(const struct pusher *pusher, size_t ahead)
+{
+    return MIN(ahead / 2, (size_t)(pusher->recently_sent / 4) + 1);
+}
+
 micros restock(struct pusher *pusher, struct halt halt, micros now)
 {
     struct feed *feed = &pusher->feed;
@@ -46,7 +53,7 @@ micros restock(struct pusher *pusher, struct halt halt, micros now)
         vacant = (size_t)MAX(window_size(window) - window_in_flight(window), 0);
 
     bool retries_first = pusher->preference == WINDOW_RETRIES_FIRST;
-    if (feed->count <= ahead / 2)
+    if (feed->count <= low_water(pusher, ahead))
         return feed_fetch(feed, retries_first ? LEASE_RETRIES_FIRST : LEASE_OLDEST_FIRST,
                           vacant + ahead - feed->count, now);
     if (misses_fresh || (!feed->fresh && feed->count <= ahead))
