@@ -96,8 +96,8 @@ void cargo_return(struct cargo *cargo, struct post *post, bool is_refusal)
         cargo_fail(cargo, post,
                    outcome_failure(is_refusal ? OUTCOME_DECLINED : OUTCOME_NOT_SENT, NULL));
     } else if (post_is_late(post, clock_now())) {
-        cargo_drop_late(cargo,
-                        post); /* or its deadline would cut short the dial that others await */
+        /* Its deadline would cut short a dial that others await. */
+        cargo_drop_late(cargo, post);
     } else {
         take_off(cargo, post);
         post_rewind(post);

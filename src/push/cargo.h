@@ -37,7 +37,6 @@ void cargo_conclude(struct cargo *cargo, struct post *post, enum outcome_kind ot
 /* The same when it is we who give up: then an ack of what we have not all written is void. */
 void cargo_abandon(struct cargo *cargo, struct post *post, enum outcome_kind otherwise);
 
-/* For a POST that the endpoint certainly did not act on. It goes again, unless it is late or has
- * met with too many refusals. A connection that merely ends, having done some work, is no refusal.
- */
+/* For a POST that the endpoint certainly did not act on. It goes again, unless it is late or too
+ * often refused. A connection that merely ends, having done some work, is no refusal. */
 void cargo_return(struct cargo *cargo, struct post *post, bool is_refusal);
