@@ -16,7 +16,6 @@ import {
   startEndpoint,
   startGateway,
   startRedis,
-  until,
 } from './support/index.js';
 
 const subscriptionsOf = (topic, count, fields) =>
