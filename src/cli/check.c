@@ -10,7 +10,7 @@ int check_command(const struct options *options)
 {
     const char *config_path = options->config_path;
     struct error err;
-    struct config *config = config_load_as(config_path, options->emulator, &err);
+    struct config *config = config_load(config_path, options->emulator, &err);
     if (!config) {
         (void)fprintf(stderr, "%s\n", err.message);
         return EXIT_FAILURE;

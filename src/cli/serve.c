@@ -140,7 +140,7 @@ static void apply_next(void *arg)
         gateway->must_reload = false;
         sd_notify(0, "RELOADING=1");
         struct error err;
-        struct config *config = config_load_as(gateway->config_path, gateway->emulator, &err);
+        struct config *config = config_load(gateway->config_path, gateway->emulator, &err);
         if (config && config_check_reloadable(gateway->config, config, &err) &&
             config_provide_key(config, data_folder(gateway), &err) &&
             audit_open(config->audit_file, &err)) {
@@ -355,7 +355,7 @@ int serve_command(const struct options *options)
     }
 
     struct error err;
-    gateway.config = config_load_as(options->config_path, options->emulator, &err);
+    gateway.config = config_load(options->config_path, options->emulator, &err);
     if (gateway.config) {
         gateway.applied = config_hold(gateway.config);
         follow_config(gateway.config);

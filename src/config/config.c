@@ -118,12 +118,7 @@ static bool (*const steps[])(struct loader *) = {
     load_credentials, load_endpoints, load_ingress,
 };
 
-struct config *config_load(const char *path, struct error *err)
-{
-    return config_load_as(path, NULL, err);
-}
-
-struct config *config_load_as(const char *path, const struct emulator_flags *emulator,
+struct config *config_load(const char *path, const struct emulator_flags *emulator,
                               struct error *err)
 {
     struct loader loader = {.emulator = emulator, .config = NEW(struct config), .err = err};

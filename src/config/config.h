@@ -56,17 +56,15 @@ struct config {
     atomic_int holders;
 };
 
-/* Reads the file, or with NULL gives the defaults. It blocks on the disk. An error's message starts
- * with "FILE:LINE: " and holds no text that came from a reference. */
-struct config *config_load(const char *path, struct error *err);
-
 /* What came with --emulator. Each overrides the file, unless it is NULL. */
 struct emulator_flags {
     const char *host_port, *project;
 };
 
-/* The same as config_load(), for an emulator unless `emulator` is NULL. */
-struct config *config_load_as(const char *path, const struct emulator_flags *emulator,
+/* Reads the file, or with NULL gives the defaults; an emulator's, unless `emulator` is NULL. It
+ * blocks on the disk. An error's message starts with "FILE:LINE: " and holds no text that came from
+ * a reference. */
+struct config *config_load(const char *path, const struct emulator_flags *emulator,
                               struct error *err);
 
 /* Gives oidc_token its key from `folder`, making one first if need be, unless the file names keys

@@ -6,25 +6,26 @@
 #include "base/text.h"
 #include "model/header.h"
 
-char *request_next_header(const struct request *request, const char *line)
+/* The line after `line`, or with NULL the first. NULL after the last. */
+static char *next_header(const struct request *request, const char *line)
 {
     const struct buffer *headers = &request->headers;
     size_t at = line ? (size_t)(line - headers->data) + strlen(line) + 1 : 0;
     return at < headers->size ? headers->data + at : NULL;
 }
 
-char *request_find_header(const struct request *request, const char *name)
+static char *find_header(const struct request *request, const char *name)
 {
-    char *line = request_next_header(request, NULL);
+    char *line = next_header(request, NULL);
     while (line && !header_names_match(line, strcspn(line, ":"), name))
-        line = request_next_header(request, line);
+        line = next_header(request, line);
     return line;
 }
 
 static void start_line(struct request *request, const char *name)
 {
     struct buffer *headers = &request->headers;
-    char *old = request_find_header(request, name);
+    char *old = find_header(request, name);
     if (old) {
         size_t size = strlen(old) + 1;
         headers->size -= size;
@@ -65,14 +66,14 @@ struct request_field request_public_field(const char *name, const char *value)
 static void list_default(const struct request *request, const char *name, const char *value,
                          request_field_fn *take, void *arg)
 {
-    if (!request_find_header(request, name))
+    if (!find_header(request, name))
         take(arg, request_public_field(name, value));
 }
 
 void request_list_fields(const struct request *request, request_field_fn *take, void *arg)
 {
     list_default(request, "Accept", "*/*", take, arg);
-    for (const char *line = NULL; (line = request_next_header(request, line));) {
+    for (const char *line = NULL; (line = next_header(request, line));) {
         const char *colon = strchr(line, ':');
         if (colon[1])
             take(arg, (struct request_field){line, colon + 2, (size_t)(colon - line),

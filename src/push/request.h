@@ -30,12 +30,6 @@ void request_set_text(struct request *request, const char *name, const char *val
 /* Leaves out a header that would be sent by default. */
 void request_omit_header(struct request *request, const char *name);
 
-/* The line for a header, or NULL. */
-char *request_find_header(const struct request *request, const char *name);
-
-/* The line after `line`, or with NULL the first. NULL after the last. */
-char *request_next_header(const struct request *request, const char *line);
-
 /* A header as it is sent. Neither text need end with a NUL. */
 struct request_field {
     const char *name, *value;

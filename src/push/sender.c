@@ -26,7 +26,7 @@ struct channel {
     struct destination destination;
     struct slot *full;
     struct slot *open; /* those with room, the warmest first */
-    int held, open_count;
+    int held;
     struct post *posts; /* all that are not yet reported; owned */
 
     channel_room_fn *room;
@@ -57,14 +57,12 @@ static void stop_waiting(struct channel *channel)
 static void unlist(struct slot *slot)
 {
     DL_DELETE(*slot->list, slot);
-    slot->channel->open_count -= slot->list == &slot->channel->open;
 }
 
 static void enlist(struct slot *slot)
 {
     struct channel *channel = slot->channel;
     slot->list = line_has_room(slot->line) ? &channel->open : &channel->full;
-    channel->open_count += slot->list == &channel->open;
     if (line_is_down(slot->line))
         DL_APPEND(*slot->list, slot);
     else
@@ -293,11 +291,6 @@ void channel_free(struct channel *channel)
     timer_free(channel->room_timer);
     destination_clear(&channel->destination);
     free(channel);
-}
-
-int channel_room(const struct channel *channel)
-{
-    return channel->open_count + room_in_budget(channel);
 }
 
 bool channel_has_room(const struct channel *channel)

@@ -47,10 +47,7 @@ struct channel *channel_new(struct sender *sender, const char *url, struct egres
 /* Cancels its POSTs, with no callback. Accepts NULL. */
 void channel_free(struct channel *channel);
 
-/* At least how many POSTs may start now. A channel may take another connection only while it holds
- * fewer than remain free, so endpoints that hang always leave some for the others. */
-int channel_room(const struct channel *channel);
-
+/* Whether a POST may start now, on a connection that it has or that budget.h allows it. */
 bool channel_has_room(const struct channel *channel);
 
 /* Whether POSTs share connections, as far as is known. */

@@ -28,7 +28,6 @@ struct log_field {
 
 #define LOG_AT(level, message, ...) \
     log_write(level, message, (const struct log_field[]){__VA_ARGS__})
-#define log_debug(...) LOG_AT(LOG_LEVEL_DEBUG, __VA_ARGS__, {0})
 #define log_info(...) LOG_AT(LOG_LEVEL_INFO, __VA_ARGS__, {0})
 #define log_warning(...) LOG_AT(LOG_LEVEL_WARNING, __VA_ARGS__, {0})
 #define log_error(...) LOG_AT(LOG_LEVEL_ERROR, __VA_ARGS__, {0})

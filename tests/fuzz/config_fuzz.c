@@ -47,7 +47,7 @@ static void check_accepted(const struct config *config)
     arena_clear(&arena);
 
     struct error err;
-    struct config *again = config_load(config_path, &err);
+    struct config *again = config_load(config_path, NULL, &err);
     CHECK(again && config_check_reloadable(config, again, &err));
     config_free(again);
 }
@@ -59,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fill(config_file, data, size);
 
     struct error err;
-    struct config *config = config_load(config_path, &err);
+    struct config *config = config_load(config_path, NULL, &err);
     if (config) {
         check_accepted(config);
     } else {

@@ -113,11 +113,13 @@ static void idle_connections_close(UNUSED void **state)
     RUN_UNTIL(puppet->closed == 1);
 }
 
-static void fill(struct channel *channel, struct tally *tally)
+/* Returns how many POSTs there was room for. */
+static int fill(struct channel *channel, struct tally *tally)
 {
-    for (int room = channel_room(channel); room > 0; room--)
+    int posts = 0;
+    for (; channel_has_room(channel); posts++)
         posting_start(channel, HOUR, tally);
-    assert_false(channel_has_room(channel));
+    return posts;
 }
 
 static void count_call(void *count)
@@ -146,10 +148,8 @@ static void freeing_cancels_and_makes_room(UNUSED void **state)
     struct tally tally = {0};
     struct channel *first = posting_serve(&puppet, NULL, script_answer, "");
     struct channel *second = posting_channel("http", "localhost", puppet->port);
-    int posts = channel_room(first), calls = 0;
-    fill(first, &tally);
-    posts += channel_room(second);
-    fill(second, &tally);
+    int posts = fill(first, &tally), calls = 0;
+    posts += fill(second, &tally);
     channel_wait_for_room(second, count_call, &calls);
     RUN_UNTIL(puppet->requests == posts);
     assert_int_equal(calls, 0);
@@ -166,8 +166,7 @@ static void idle_connections_make_way(UNUSED void **state)
 {
     struct tally done = {0}, hanging = {0};
     struct channel *idle = posting_serve(&puppet, NULL, script_answer, REPLY_OK);
-    int posts = channel_room(idle), calls = 0;
-    fill(idle, &done);
+    int posts = fill(idle, &done), calls = 0;
     RUN_UNTIL(done.count == posts);
 
     struct channel *needy = posting_serve(&puppet, NULL, script_answer, "");

@@ -47,7 +47,7 @@ static int tear_down(void **state)
 static struct config *load(const char *text)
 {
     struct error err;
-    struct config *config = config_load(write_file("penstock.yaml", text), &err);
+    struct config *config = config_load(write_file("penstock.yaml", text), NULL, &err);
     if (!config)
         fail_msg("%s", err.message);
     return config;
@@ -56,7 +56,7 @@ static struct config *load(const char *text)
 static void assert_refused(const char *text, const char *words)
 {
     struct error err;
-    assert_null(config_load(write_file("penstock.yaml", text), &err));
+    assert_null(config_load(write_file("penstock.yaml", text), NULL, &err));
     assert_mentions(&err, in_folder("penstock.yaml:"));
     assert_mentions(&err, words);
     assert_null(strstr(err.message, "hunter2"));
@@ -65,7 +65,7 @@ static void assert_refused(const char *text, const char *words)
 static void no_file_and_an_empty_one_give_the_defaults(UNUSED void **state)
 {
     struct error err;
-    struct config *configs[] = {config_load(NULL, &err), load(""), load("---\n# nothing\n"),
+    struct config *configs[] = {config_load(NULL, NULL, &err), load(""), load("---\n# nothing\n"),
                                 load("redis:\ntopics:\n---\n")};
     for (size_t i = 0; i < COUNT_OF(configs); i++) {
         CHECK(configs[i]);
@@ -77,7 +77,7 @@ static void no_file_and_an_empty_one_give_the_defaults(UNUSED void **state)
         assert_null(configs[i]->redis_url);
         config_free(configs[i]);
     }
-    assert_null(config_load(in_folder("absent"), &err));
+    assert_null(config_load(in_folder("absent"), NULL, &err));
     assert_mentions(&err, "absent: cannot read the file: No such file");
 }
 
@@ -268,7 +268,7 @@ static void a_damaged_file_loads_or_names_a_line(UNUSED void **state)
                 noise[seeded_below(&seed, sizeof noise - 1)];
         struct error err;
         const char *path = write_file("penstock.yaml", text);
-        struct config *config = config_load(path, &err);
+        struct config *config = config_load(path, NULL, &err);
         if (!config)
             assert_in_range(strtol(err.message + strlen(path) + 1, NULL, 10), 1, 11);
         config_free(config);

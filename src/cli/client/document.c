@@ -41,7 +41,7 @@ uint64_t document_number(json_object *root, const char *pointer)
     return json_object_get_uint64(document_at(root, pointer));
 }
 
-micros document_duration(json_object *root, const char *pointer)
+static micros document_duration(json_object *root, const char *pointer)
 {
     const char *text = document_text(root, pointer);
     Duration duration = DURATION__INIT;

@@ -17,7 +17,6 @@ json_object *document_parse(const char *text, size_t size);
 json_object *document_at(json_object *root, const char *pointer);
 const char *document_text(json_object *root, const char *pointer);
 uint64_t document_number(json_object *root, const char *pointer);
-micros document_duration(json_object *root, const char *pointer);
 micros document_time(json_object *root, const char *pointer);
 size_t document_length(json_object *array);
 
