@@ -83,7 +83,7 @@ static void deliver(struct subscriber *subscriber, const Subscription *subscript
 
 static void count_sent(struct meter *meter, const struct message *messages, size_t count)
 {
-    micros now = clock_wall();
+    micros now = clock_redis();
     meter_count(meter, METRIC_SENT, NO_LABELS, (int64_t)count);
     for (size_t i = 0; i < count; i++)
         if (messages[i].failures == 0)

@@ -5,7 +5,7 @@
 
 #include "base/macros.h"
 
-static _Atomic micros wall_offset; /* from clock_now(), or 0 until Redis has been heard */
+static _Atomic micros redis_offset; /* from clock_now(), or 0 until Redis has been heard */
 
 static micros read_clock(clockid_t clock)
 {
@@ -21,17 +21,22 @@ micros clock_now(void)
 
 micros clock_wall(void)
 {
-    micros offset = atomic_load_explicit(&wall_offset, memory_order_relaxed);
-    return offset ? clock_now() + offset : read_clock(CLOCK_REALTIME);
+    return read_clock(CLOCK_REALTIME);
+}
+
+micros clock_redis(void)
+{
+    micros offset = atomic_load_explicit(&redis_offset, memory_order_relaxed);
+    return offset ? clock_now() + offset : clock_wall();
 }
 
 micros clock_follow(micros time, micros asked_at)
 {
-    micros before = atomic_load_explicit(&wall_offset, memory_order_relaxed);
+    micros before = atomic_load_explicit(&redis_offset, memory_order_relaxed);
     micros now = clock_now();
     if (!before)
-        before = read_clock(CLOCK_REALTIME) - now;
+        before = clock_wall() - now;
     micros offset = MIN(MAX(before, time - now), time - asked_at);
-    atomic_store_explicit(&wall_offset, offset, memory_order_relaxed);
+    atomic_store_explicit(&redis_offset, offset, memory_order_relaxed);
     return offset - before;
 }

@@ -158,6 +158,6 @@ struct outcome reply_outcome(const struct reply *reply)
     if (reply->retry_after.size > 0)
         outcome.retry_after =
             retry_after_parse(reply->retry_after.start,
-                              reply->date.size > 0 ? reply->date.start : NULL, clock_wall());
+                              reply->date.size > 0 ? reply->date.start : NULL, clock_redis());
     return outcome;
 }

@@ -66,7 +66,7 @@ static void on_timer(void *arg)
         if (reporter->obstacle)
             report.obstacle = reporter->obstacle;
         if (report.next_attempt > 0)
-            report.next_attempt += clock_wall() - now;
+            report.next_attempt += clock_redis() - now;
         write_out(reporter, &report);
     }
 }
@@ -111,7 +111,7 @@ static void record(struct reporter *reporter, const struct parcel *parcel,
 {
     struct arena arena = {0};
     Attempt attempt = ATTEMPT__INIT;
-    attempt.time = timestamp_new(clock_wall() - (now - parcel->sent_at), &arena);
+    attempt.time = timestamp_new(clock_redis() - (now - parcel->sent_at), &arena);
     attempt.message_id = text_decimal(parcel->message_id, &arena);
     attempt.delivery_attempt = parcel->attempt.attempt;
     attempt.status = outcome->status;

@@ -60,7 +60,7 @@ static void count_post(struct meter *meter, const struct parcel *parcel,
     meter_count(meter, METRIC_PUSH_REQUESTS, response, 1);
     meter_observe(meter, METRIC_PUSH_LATENCY, now - parcel->sent_at);
     if (verdict == VERDICT_ACK)
-        meter_observe(meter, METRIC_DELIVERY_LATENCY, clock_wall() - (micros)parcel->message_id);
+        meter_observe(meter, METRIC_DELIVERY_LATENCY, clock_redis() - (micros)parcel->message_id);
 }
 
 static void conclude(struct pusher *pusher, struct parcel *parcel, const struct outcome *outcome)

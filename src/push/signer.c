@@ -55,7 +55,7 @@ static void add_own_keys(struct signer *signer, const struct webhook_secret *mas
     for (size_t i = 0; i < record->n_retiring_secrets; i++) {
         const RetiringSecret *old = record->retiring_secrets[i];
         secret = webhook_derive(master, record->id, old->salt);
-        add_webhook_key(signer, &secret, old->until);
+        add_webhook_key(signer, &secret, old->until - clock_redis() + clock_wall());
     }
 }
 

@@ -153,7 +153,7 @@ static void on_reply(void *arg, const redisReply *reply, const struct error *err
             return;
         }
     }
-    reading->backlog.now = clock_wall();
+    reading->backlog.now = clock_redis();
     reading->done(reading->arg, err ? NULL : &reading->backlog, err);
     arena_clear(&reading->arena);
     free(reading);

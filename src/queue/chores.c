@@ -127,7 +127,7 @@ bool chores_start(struct queue *queue, uint64_t id, void (*done)(void *arg), voi
         return false;
     /* The estimate of Redis's clock only decides whether to ask for the real one. */
     bool has_queue = resource_subscribes(resource);
-    if (!resource->record->topic && !has_queue && !has_expired(resource->record, 0, clock_wall()))
+    if (!resource->record->topic && !has_queue && !has_expired(resource->record, 0, clock_redis()))
         return false;
 
     struct visit *visit = NEW(struct visit);

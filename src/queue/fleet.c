@@ -149,7 +149,7 @@ static void on_beat(void *arg, const redisReply *reply, const struct error *err)
 
     micros skew = clock_follow(reply_number(reply, 4), fleet->beat_sent);
     if (llabs(skew) >= NOTABLE_SKEW)
-        log_warning("the clock is set by redis", LOG_NUMBER("moved_by_seconds", skew / SECOND),
+        log_warning("redis's clock disagrees", LOG_NUMBER("by_seconds", skew / SECOND),
                     LOG_TEXT("advice", "keep the clocks of both machines right"));
     take_list(fleet, read_list(reply_item(reply, 3)));
 

@@ -50,7 +50,7 @@ static bool check_delays(const struct publication *publication, const struct slo
         const PubsubMessage *message = publication->messages[i];
         micros time = batching_delivery_time(message);
         for (const struct resource *each = slot->members; time > 0 && each; each = each->next)
-            if (resource_subscribes(each) && time - clock_wall() >= resource_retention(each) &&
+            if (resource_subscribes(each) && time - clock_redis() >= resource_retention(each) &&
                 filter_matches(each->filter, message))
                 return error_set(err, STATUS_INVALID_ARGUMENT,
                                  "messages[%zu]: " ATTRIBUTE_DELIVER_AT

@@ -1,6 +1,7 @@
-// A gateway whose machine's wall clock is an hour off goes by Redis's.
+// A gateway's clock, or Redis's, is an hour off.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { clockAt } from '../fixtures/format-1.js';
 import { startFleet, testTogether } from './support/fleet.js';
 import {
   assertBetween,
@@ -13,6 +14,8 @@ import {
   pushTo,
   shop,
   startEndpoint,
+  startGateway,
+  startRedis,
   texts,
   until,
 } from './support/index.js';
@@ -31,8 +34,8 @@ const offBy = (hours) => ({
 
 async function startSkewed(t, hours, config, others = []) {
   const fleet = await startFleet(t, config, [...others, offBy(hours)]);
-  const warning = await fleet.members.at(-1).gateway.untilLogged('the clock is set by redis');
-  assertBetween(warning.moved_by_seconds + hours * 3600, -10, 10);
+  const warning = await fleet.members.at(-1).gateway.untilLogged("redis's clock disagrees");
+  assertBetween(warning.by_seconds + hours * 3600, -10, 10);
   return fleet;
 }
 
@@ -66,7 +69,7 @@ const skewed = (hours) => ({
     }
   },
 
-  async [`${hours} h: signatures, Retry-After dates and :status have the true time`](t) {
+  async [`${hours} h: Retry-After dates and :status have the true time`](t) {
     const retryAt = new Date(Date.now() + HOUR / 4).toUTCString();
     const busy = (_, response) => {
       response.sendDate = false;
@@ -75,24 +78,17 @@ const skewed = (hours) => ({
     // Certificates go by the machine's clock, by which a new one may not be valid yet.
     const endpoint = await startEndpoint(t, busy, { plaintext: true });
     const willing = await startEndpoint(t, undefined, { plaintext: true });
-    const secrets = [`whsec_${Buffer.alloc(32, 7).toString('base64')}`];
-    const { api } = await startSkewed(t, hours, {
-      ...shop(
-        { ...pushTo(endpoint), delivery: { credentials: ['signing'] } },
-        { name: 'paced', ...pushTo(willing), delivery: { max_per_second: 0.01 } },
-      ),
-      credentials: { signing: { standard_webhooks: { secrets } } },
-    });
+    const paced = { name: 'paced', ...pushTo(willing), delivery: { max_per_second: 0.01 } };
+    const { api } = await startSkewed(t, hours, shop(pushTo(endpoint), paced));
     await api.publish('orders', numbered(2));
 
-    const [{ headers }] = await endpoint.received(2);
-    assertIsNow(1000 * headers['webhook-timestamp']);
+    await endpoint.received(2);
     const [failure] = await until(async () => (await api.status('billing')).recentFailures);
     assertIsNow(Date.parse(failure.time));
     const retrying = await api.untilStatus('billing', { limitedBy: 'BACKOFF', inFlight: 0 });
     assertBetween(Date.parse(retrying.nextAttemptTime) - Date.parse(retryAt), -1000, 5000);
-    const paced = await api.untilStatus('paced', { limitedBy: 'MAX_PER_SECOND' });
-    assertIsNow(Date.parse(paced.nextAttemptTime) - 100_000);
+    const resting = await api.untilStatus('paced', { limitedBy: 'MAX_PER_SECOND' });
+    assertIsNow(Date.parse(resting.nextAttemptTime) - 100_000);
   },
 
   async [`${hours} h: a delivery time is judged against the retention by the true time`](t) {
@@ -105,6 +101,25 @@ const skewed = (hours) => ({
     await assert.rejects(publishDueIn(HOUR), /later than the end/);
     assert.deepEqual(await api.pull('billing'), []);
   },
+
+  async [`${hours} h in Redis: signatures and the log have the true time`](t) {
+    const redis = await startRedis(t);
+    await redis.kill();
+    redis.env = clockAt(Date.now() + hours * HOUR);
+    await redis.start();
+    const endpoint = await startEndpoint(t);
+    const secrets = [`whsec_${Buffer.alloc(32, 7).toString('base64')}`];
+    const gateway = await startGateway(t, {
+      ...shop({ ...pushTo(endpoint), delivery: { credentials: ['signing'] } }),
+      credentials: { signing: { standard_webhooks: { secrets } } },
+      redis: { url: redis.url },
+    });
+    await gateway.api.publish('orders', ['signed']);
+
+    const [{ headers }] = await endpoint.received(1);
+    assertIsNow(1000 * headers['webhook-timestamp']);
+    assertIsNow(Date.parse((await gateway.untilLogged("redis's clock disagrees")).time));
+  },
 });
 
-testTogether('a gateway whose clock is off', { ...skewed(1), ...skewed(-1) });
+testTogether('a clock that is off', { ...skewed(1), ...skewed(-1) });
