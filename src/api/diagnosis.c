@@ -7,7 +7,7 @@
 #include "model/names.h"
 #include "model/times.h"
 #include "model/wire.h"
-#include "push/outcome.h"
+#include "push/transport/outcome.h"
 
 /* These many attempts that all end alike have one cause. */
 #define PLAIN_STREAK 3

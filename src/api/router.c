@@ -10,7 +10,7 @@
 #include "api/site.h"
 #include "api/tally.h"
 #include "base/memory.h"
-#include "push/credentials.h"
+#include "push/credentials/credentials.h"
 
 struct router {
     struct router_options options;

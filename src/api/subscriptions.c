@@ -10,7 +10,7 @@
 #include "model/requests.pb-c.h"
 #include "model/stand_in.h"
 #include "model/validate.h"
-#include "push/egress.h"
+#include "push/transport/egress.h"
 #include "queue/admin.h"
 #include "queue/cycles.h"
 

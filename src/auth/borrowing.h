@@ -5,7 +5,7 @@
  * one. No role stands in for a grant. `caller` is a principal's name, or NULL without `auth`. */
 #pragma once
 
-#include "push/credentials.h"
+#include "push/credentials/credentials.h"
 
 #define BORROWING_ANYONE "allUsers"
 #define BORROWING_ANY_ACCOUNT "*"

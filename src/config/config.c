@@ -11,7 +11,7 @@
 #include "model/names.h"
 #include "model/times.h"
 #include "model/wire.h"
-#include "push/credentials.h"
+#include "push/credentials/credentials.h"
 
 #define DEFAULT_SHUTDOWN_GRACE (10 * SECOND)
 
@@ -119,7 +119,7 @@ static bool (*const steps[])(struct loader *) = {
 };
 
 struct config *config_load(const char *path, const struct emulator_flags *emulator,
-                              struct error *err)
+                           struct error *err)
 {
     struct loader loader = {.emulator = emulator, .config = NEW(struct config), .err = err};
     config_hold(loader.config);

@@ -65,7 +65,7 @@ struct emulator_flags {
  * blocks on the disk. An error's message starts with "FILE:LINE: " and holds no text that came from
  * a reference. */
 struct config *config_load(const char *path, const struct emulator_flags *emulator,
-                              struct error *err);
+                           struct error *err);
 
 /* Gives oidc_token its key from `folder`, making one first if need be, unless the file names keys
  * or has no use for one. It blocks, and comes before the configuration is shared. */

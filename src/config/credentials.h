@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/loader.h"
-#include "push/credentials.h"
+#include "push/credentials/credentials.h"
 
 /* Checks the `granted_to` under `key`. */
 bool load_grantees(struct loader *loader, const char *key, char *const *members, size_t count,

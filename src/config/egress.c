@@ -1,5 +1,5 @@
 /* egress.c - the `egress` section. */
-#include "push/egress.h"
+#include "push/transport/egress.h"
 
 #include "config/loader.h"
 #include "model/url.h"

@@ -3,7 +3,7 @@
 #include "config/loader.h"
 #include "config/references.h"
 #include "model/stand_in.h"
-#include "push/credentials.h"
+#include "push/credentials/credentials.h"
 
 static const struct expansion *expansion_of(struct loader *loader, size_t index)
 {

@@ -1,7 +1,7 @@
 /* dispatcher.h - keeps a pusher for each push subscription that falls to this worker. */
 #pragma once
 
-#include "push/trust.h"
+#include "push/transport/trust.h"
 #include "queue/queue.h"
 
 struct credentials;

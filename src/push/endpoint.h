@@ -3,9 +3,9 @@
 #pragma once
 
 #include "model/policy.h"
-#include "push/credentials.h"
-#include "push/sender.h"
-#include "push/window.h"
+#include "push/credentials/credentials.h"
+#include "push/rate/window.h"
+#include "push/transport/sender.h"
 #include "queue/stored.pb-c.h"
 
 struct endpoint {

@@ -4,7 +4,7 @@
  * a header is left out, and the message still goes. */
 #pragma once
 
-#include "push/request.h"
+#include "push/transport/request.h"
 #include "queue/fetch.h"
 
 /* Fills a zeroed request, all but its credentials. Returns NULL, or as static text why the

@@ -2,8 +2,8 @@
  * then its ledger's POSTs in flight. */
 #pragma once
 
-#include "push/request.h"
-#include "push/window.h"
+#include "push/rate/window.h"
+#include "push/transport/request.h"
 #include "queue/fetch.h"
 
 /* Leases are short, and renewed while a POST runs, so that a dead gateway's messages move on

@@ -4,8 +4,8 @@
  * Whatever happens only fires `pump`, which then looks at everything afresh. */
 #pragma once
 
+#include "push/credentials/signer.h"
 #include "push/feed.h"
-#include "push/signer.h"
 
 struct pusher;
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "push/endpoint.h"
-#include "push/pacer.h"
 #include "push/pusher.h"
+#include "push/rate/pacer.h"
 #include "push/reporter.h"
 #include "push/tenure.h"
 #include "queue/catalog.h"

@@ -7,7 +7,7 @@
 #include "base/timer.h"
 #include "model/times.h"
 #include "model/wire.h"
-#include "push/scrub.h"
+#include "push/credentials/scrub.h"
 #include "queue/catalog.h"
 #include "telemetry/log.h"
 

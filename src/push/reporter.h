@@ -4,8 +4,8 @@
 
 #include "model/policy.h"
 #include "push/halt.h"
-#include "push/outcome.h"
 #include "push/parcel.h"
+#include "push/transport/outcome.h"
 #include "queue/history.h"
 
 struct reporter {

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "push/budget.h"
+#include "push/transport/budget.h"
 
 /* These two stand in for the C library's, for libcurl too: no look-up leaves the process. */
 static atomic_int lookups, lookups_stalled;

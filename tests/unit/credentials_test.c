@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "push/scrub.h"
-#include "push/token_schedule.h"
-#include "push/token_source.h"
-#include "push/webhook.h"
+#include "push/credentials/scrub.h"
+#include "push/credentials/token_schedule.h"
+#include "push/credentials/token_source.h"
+#include "push/credentials/webhook.h"
 #include "support/samples.h"
 
 static void assert_scrubs(const char *reply, bool was_cut, const char *expected)

@@ -1,5 +1,5 @@
 /* The rules alone: nothing here opens a socket. */
-#include "push/egress.h"
+#include "push/transport/egress.h"
 
 #include <stdio.h>
 #include <string.h>

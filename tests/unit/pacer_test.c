@@ -1,4 +1,4 @@
-#include "push/pacer.h"
+#include "push/rate/pacer.h"
 
 #include <math.h>
 

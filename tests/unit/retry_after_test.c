@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "base/macros.h"
-#include "push/retry_after.h"
+#include "push/transport/retry_after.h"
 
 #define NOW (784111777 * SECOND) /* Sun, 06 Nov 1994 08:49:37 GMT */
 

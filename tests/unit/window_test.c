@@ -1,5 +1,5 @@
 /* The window's contract with its caller. Its policy is tested by simulation. */
-#include "push/window.h"
+#include "push/rate/window.h"
 
 #include "base/macros.h"
 #include "support/unit.h"

@@ -4,7 +4,7 @@
 #include "support/puppet.h"
 #include "support/unit.h"
 
-#include "push/sender.h"
+#include "push/transport/sender.h"
 
 #define POSTING_BUDGET 600
 #define POSTING_PATIENCE (20 * SECOND)

@@ -4,7 +4,7 @@
 
 #include "base/check.h"
 #include "base/memory.h"
-#include "push/window.h"
+#include "push/rate/window.h"
 #include "support/unit.h"
 
 #define ROUND_TRIP 500
