@@ -23,7 +23,7 @@ static void on_settled(void *arg, const struct error *err)
         timer_set(ledger->flush, RETRY_DELAY);
         return;
     }
-    settlement_clear(&ledger->sending);
+    settlement_clear(&ledger->unconfirmed);
     bool was_behind = ledger->has_failed;
     ledger->has_failed = false;
     if (was_behind) /* renewals go ahead of the next lease, which would find them lapsed */
@@ -35,18 +35,19 @@ static void on_settled(void *arg, const struct error *err)
 
 void ledger_flush(struct ledger *ledger)
 {
-    ledger->is_overdue = ledger->is_sending || ledger->sending.count > 0;
+    ledger->is_overdue = ledger->is_sending || ledger->unconfirmed.count > 0;
     if (ledger->is_sending)
         return;
-    if (ledger->sending.count == 0) {
-        ledger->sending = ledger->pending;
+    if (ledger->unconfirmed.count == 0) {
+        ledger->unconfirmed = ledger->pending;
         ledger->pending = (struct settlement){0};
     }
-    if (ledger->sending.count == 0)
+    if (ledger->unconfirmed.count == 0)
         return;
     timer_set(ledger->flush, NEVER);
     ledger->is_sending = true;
-    settlement_send(ledger->queue, ledger->subscription, &ledger->sending, on_settled, ledger);
+    struct settlement copy = settlement_copy(&ledger->unconfirmed);
+    settlement_hand_over(ledger->queue, ledger->subscription, &copy, on_settled, ledger);
 }
 
 static void on_flush(void *arg)
@@ -93,7 +94,7 @@ void ledger_init(struct ledger *ledger, struct queue *queue, uint64_t subscripti
 void ledger_destroy(struct ledger *ledger)
 {
     settlement_clear(&ledger->pending);
-    settlement_clear(&ledger->sending);
+    settlement_clear(&ledger->unconfirmed);
     timer_free(ledger->flush);
     timer_free(ledger->renewal);
 }
@@ -149,5 +150,5 @@ bool ledger_is_behind(const struct ledger *ledger)
 
 bool ledger_is_settled(const struct ledger *ledger)
 {
-    return !ledger->in_flight && ledger->pending.count == 0 && ledger->sending.count == 0;
+    return !ledger->in_flight && ledger->pending.count == 0 && ledger->unconfirmed.count == 0;
 }

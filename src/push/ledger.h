@@ -18,8 +18,10 @@ struct ledger {
     bool is_ordered; /* set by its user: a key's next message waits for each ack */
 
     struct parcel *in_flight;
-    struct settlement pending, sending;
-    bool is_sending, is_overdue, has_failed;
+    struct settlement pending;     /* not sent yet */
+    struct settlement unconfirmed; /* kept to be sent again, should it fail */
+    bool is_sending, has_failed;   /* of `unconfirmed` */
+    bool is_overdue;               /* a flush found `unconfirmed` in its way */
     struct timer *flush, *renewal;
 
     struct timer *progress; /* borrowed: fired when Redis has confirmed something */
@@ -45,8 +47,8 @@ void ledger_unload(struct ledger *ledger, struct parcel *parcel);
 void ledger_close(struct ledger *ledger, struct parcel *parcel, enum settle_action action,
                   micros delay, const char *why);
 
-/* Steps wait for company, since each write costs Redis a sync: longest, acks that no other message
- * is waiting on. This ends the wait, at once or with the loop's turn. */
+/* Steps are gathered for a while, since each write costs Redis a sync. These end that wait: the
+ * first at once, the second at the end of the loop's turn. */
 void ledger_flush(struct ledger *ledger);
 void ledger_hurry(struct ledger *ledger);
 

@@ -21,7 +21,6 @@ struct move {
     struct arena arena;
     struct publication publication;
     struct claim *claims;
-    struct settlement settlement;
     size_t moved;
     struct error failure;
     move_done_fn *done;
@@ -32,7 +31,6 @@ static void on_settled(void *arg, const struct error *err)
 {
     struct move *move = arg;
     move->done(move->arg, move->moved, move->failure.status != STATUS_OK ? &move->failure : err);
-    settlement_clear(&move->settlement);
     arena_clear(&move->arena);
     free(move);
 }
@@ -42,16 +40,17 @@ static void on_copied(void *arg, const struct error *err)
     struct move *move = arg;
     if (err)
         move->failure = *err;
+    struct settlement settlement = {0};
     for (size_t i = 0; i < move->publication.count; i++) {
         if (!err && move->publication.ids[i]) {
-            settlement_add(&move->settlement, move->removal, move->claims[i], 0, NULL);
+            settlement_add(&settlement, move->removal, move->claims[i], 0, NULL);
             move->moved++;
         } else {
-            settlement_add(&move->settlement, SETTLE_RELEASE, move->claims[i],
+            settlement_add(&settlement, SETTLE_RELEASE, move->claims[i],
                            err ? RETRY_AFTER_ERROR : RETRY_AFTER_NO_KEEPER, NULL);
         }
     }
-    settlement_send(move->queue, move->source, &move->settlement, on_settled, move);
+    settlement_hand_over(move->queue, move->source, &settlement, on_settled, move);
 }
 
 static bool is_dead_letter_attribute(const Attribute *attribute)

@@ -13,11 +13,10 @@
 struct sending {
     struct queue *queue;
     uint64_t subscription;
-    const struct settlement *settlement;
+    struct settlement settlement;
     size_t from, to;
     queue_done_fn *done;
     void *arg;
-    struct settlement owned;
 };
 
 static bool can_join(const struct settle_step *step, enum settle_action action, struct claim claim,
@@ -51,6 +50,18 @@ void settlement_add(struct settlement *settlement, enum settle_action action, st
         (struct settle_step){action, claim, delay, why ? memory_text(why) : NULL};
 }
 
+struct settlement settlement_copy(const struct settlement *settlement)
+{
+    struct settlement copy = {.count = settlement->count, .capacity = settlement->count};
+    copy.steps = memory_zeroed(copy.count, sizeof *copy.steps);
+    for (size_t i = 0; i < copy.count; i++) {
+        copy.steps[i] = settlement->steps[i];
+        if (copy.steps[i].why)
+            copy.steps[i].why = memory_text(copy.steps[i].why);
+    }
+    return copy;
+}
+
 void settlement_clear(struct settlement *settlement)
 {
     for (size_t i = 0; i < settlement->count; i++)
@@ -68,11 +79,11 @@ static struct redis_command *build(void *arg, struct error *err)
         return NULL;
 
     struct buffer packed = {0};
-    size_t end = MIN(sending->settlement->count, sending->from + SLICE_STEPS);
+    size_t end = MIN(sending->settlement.count, sending->from + SLICE_STEPS);
     int messages = 0;
     for (sending->to = sending->from; sending->to < end && messages < SLICE_MESSAGES;
          sending->to++) {
-        const struct settle_step *step = &sending->settlement->steps[sending->to];
+        const struct settle_step *step = &sending->settlement.steps[sending->to];
         pack_byte(&packed, step->action);
         pack_decimal(&packed, step->claim.batch);
         pack_word(&packed, step->claim.mask);
@@ -94,30 +105,21 @@ static void on_settled(void *arg, const redisReply *reply, const struct error *e
         sending->from = sending->to;
         janitor_plan(sending->queue->janitor, sending->subscription, reply_delay(reply, 1));
     }
-    if (!err && sending->from < sending->settlement->count) {
+    if (!err && sending->from < sending->settlement.count) {
         script_run(sending->queue, REDIS_LANE_WORK, build, on_settled, sending);
         return;
     }
     if (sending->done)
         sending->done(sending->arg, err);
-    settlement_clear(&sending->owned);
+    settlement_clear(&sending->settlement);
     free(sending);
-}
-
-void settlement_send(struct queue *queue, uint64_t subscription,
-                     const struct settlement *settlement, queue_done_fn *done, void *arg)
-{
-    struct sending *sending = NEW(struct sending);
-    *sending = (struct sending){queue, subscription, settlement, .done = done, .arg = arg};
-    script_run(queue, REDIS_LANE_WORK, build, on_settled, sending);
 }
 
 void settlement_hand_over(struct queue *queue, uint64_t subscription, struct settlement *settlement,
                           queue_done_fn *done, void *arg)
 {
     struct sending *sending = NEW(struct sending);
-    *sending = (struct sending){queue,        subscription, &sending->owned,
-                                .done = done, .arg = arg,   .owned = *settlement};
+    *sending = (struct sending){queue, subscription, *settlement, .done = done, .arg = arg};
     *settlement = (struct settlement){0};
     script_run(queue, REDIS_LANE_WORK, build, on_settled, sending);
 }

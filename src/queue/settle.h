@@ -31,13 +31,10 @@ struct settlement {
 void settlement_add(struct settlement *settlement, enum settle_action action, struct claim claim,
                     micros delay, const char *why);
 
+struct settlement settlement_copy(const struct settlement *settlement);
 void settlement_clear(struct settlement *settlement);
 
-/* Borrows `settlement`, which must not be empty, until `done`. NOT_FOUND or FAILED_PRECONDITION
- * means that the subscription is deleted or detached. */
-void settlement_send(struct queue *queue, uint64_t subscription,
-                     const struct settlement *settlement, queue_done_fn *done, void *arg);
-
-/* The same, but takes *settlement and clears it. `done` may be NULL. */
+/* Takes *settlement and clears it. `done` may be NULL. NOT_FOUND or FAILED_PRECONDITION means that
+ * the subscription is deleted or detached. */
 void settlement_hand_over(struct queue *queue, uint64_t subscription, struct settlement *settlement,
                           queue_done_fn *done, void *arg);
