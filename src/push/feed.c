@@ -28,9 +28,10 @@ void feed_init(struct feed *feed, struct ledger *ledger, struct feed_turns *turn
 
 static void stop_waiting(struct feed *feed)
 {
-    if (feed->is_waiting_for_turn)
-        DL_DELETE(feed->lane->waiting, feed);
-    feed->is_waiting_for_turn = false;
+    if (feed->state != FEED_AWAITING_TURN)
+        return;
+    DL_DELETE(feed->lane->waiting, feed);
+    feed->state = FEED_IDLE;
 }
 
 static bool has_room(const struct feed_turns *turns, const struct feed_lane *lane)
@@ -151,6 +152,17 @@ static void note_other_owner(struct feed *feed, const char *name, micros now)
     feed->other_owner_since = now;
 }
 
+static void adjust_appetite(struct feed *feed, const struct lease *lease, size_t largest)
+{
+    /* Nothing, though there is more: the next message may be larger than was asked for. */
+    bool starved = lease->count == 0 && lease->more_in == 0;
+    feed->lacks_budget = starved && feed->reserved < feed->appetite;
+    feed->too_little = feed->lacks_budget ? feed->reserved : 0;
+    feed->has_had_work |= starved || lease->count > 0;
+    feed->appetite =
+        starved ? LARGEST_APPETITE : MIN(MAX(2 * largest, USUAL_APPETITE), LARGEST_APPETITE);
+}
+
 /* Returns how long to wait before the next fetch. */
 static micros accept_lease(struct feed *feed, const struct lease *lease, micros now)
 {
@@ -169,14 +181,7 @@ static micros accept_lease(struct feed *feed, const struct lease *lease, micros 
         feed->may_have_fresh = feed->fresh != NULL;
     if (feed->was_emptied)
         feed_empty(feed);
-
-    /* Nothing, though there is more: the next message may be larger than was asked for. */
-    bool starved = lease->count == 0 && lease->more_in == 0;
-    feed->lacks_budget = starved && feed->reserved < feed->appetite;
-    feed->too_little = feed->lacks_budget ? feed->reserved : 0;
-    feed->has_had_work |= starved || lease->count > 0;
-    feed->appetite =
-        starved ? LARGEST_APPETITE : MIN(MAX(2 * largest, USUAL_APPETITE), LARGEST_APPETITE);
+    adjust_appetite(feed, lease, largest);
     return feed->lacks_budget ? WAIT_FOR_BUDGET : feed->was_stirred ? 0 : lease->more_in;
 }
 
@@ -184,7 +189,7 @@ static void on_leased(void *arg, const struct lease *lease, const struct error *
 {
     struct feed *feed = arg;
     micros now = clock_now();
-    feed->is_fetching = false;
+    feed->state = FEED_IDLE;
     feed->ledger->budget->used -= feed->reserved;
     micros wait = err ? WAIT_AFTER_ERROR : accept_lease(feed, lease, now);
     feed->more_at = wait == NEVER ? NEVER : now + wait;
@@ -208,12 +213,12 @@ static bool take_turn(struct feed *feed)
 {
     bool is_suspect = feed->has_had_work && !feed->is_proven;
     struct feed_lane *lane = is_suspect ? &feed->turns->narrow : &feed->turns->wide;
-    if (feed->is_waiting_for_turn && lane == feed->lane)
+    if (feed->state == FEED_AWAITING_TURN && lane == feed->lane)
         return false;
     stop_waiting(feed);
     feed->lane = lane;
     if (!has_room(feed->turns, lane)) {
-        feed->is_waiting_for_turn = true;
+        feed->state = FEED_AWAITING_TURN;
         DL_APPEND(lane->waiting, feed);
         return false;
     }
@@ -224,7 +229,7 @@ static bool take_turn(struct feed *feed)
 micros feed_fetch(struct feed *feed, enum lease_order order, size_t count, micros now)
 {
     struct ledger *ledger = feed->ledger;
-    if (feed->is_fetching || feed->bytes >= MOST_STOCK || ledger_is_behind(ledger))
+    if (feed->state == FEED_FETCHING || feed->bytes >= MOST_STOCK || ledger_is_behind(ledger))
         return NEVER;
     if (now < feed->more_at)
         return feed->more_at;
@@ -233,7 +238,7 @@ micros feed_fetch(struct feed *feed, enum lease_order order, size_t count, micro
     if (!take_turn(feed))
         return NEVER;
 
-    feed->is_fetching = true;
+    feed->state = FEED_FETCHING;
     feed->was_stirred = feed->was_emptied = false;
     feed->order = order;
     feed->reserved = MIN(feed->appetite, allowance(feed));

@@ -17,6 +17,12 @@ struct feed_turns {
     struct feed_lane wide, narrow;
 };
 
+enum feed_state {
+    FEED_IDLE,
+    FEED_AWAITING_TURN,
+    FEED_FETCHING,
+};
+
 struct feed {
     struct ledger *ledger;
     struct feed_turns *turns;
@@ -25,9 +31,12 @@ struct feed {
     size_t count, bytes;
 
     micros more_at; /* when Redis will have more, as far as is known */
-    bool is_fetching, is_waiting_for_turn, was_stirred, was_emptied, lacks_budget;
-    bool has_had_work, may_have_fresh;
-    bool is_proven; /* set by its user: the endpoint is answering */
+    enum feed_state state;
+    bool was_stirred, was_emptied; /* since the latest fetch began */
+    bool lacks_budget;             /* that fetch got nothing, for want of memory */
+    bool has_had_work;             /* ever */
+    bool may_have_fresh;           /* in Redis: messages that have had no attempt */
+    bool is_proven;                /* set by its user: the endpoint is answering */
 
     const Subscription *resolved; /* set by its user if the catalog has a stand-in for the URL */
 

@@ -130,7 +130,7 @@ static void wind_down(struct pusher *pusher, bool is_gone, micros now)
     }
     if (!ledger_is_behind(&pusher->ledger))
         ledger_flush(&pusher->ledger);
-    if (pusher->feed.is_fetching || !ledger_is_settled(&pusher->ledger) ||
+    if (pusher->feed.state == FEED_FETCHING || !ledger_is_settled(&pusher->ledger) ||
         !reporter_finish(&pusher->reporter))
         return;
     if (is_gone ? !pusher->tenure.is_sending : tenure_resign(&pusher->tenure, now))
@@ -169,7 +169,7 @@ static void follow_last_owner(struct pusher *pusher, micros now)
         pacer_send(&pusher->pacer, now);
     if (!feed->other_owner)
         pusher->is_seizing = false;
-    else if (!feed->is_fetching)
+    else if (feed->state != FEED_FETCHING)
         pusher->is_seizing =
             tenure_contest(&pusher->tenure, feed->other_owner, feed->other_owner_since, now);
 }
