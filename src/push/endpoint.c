@@ -22,31 +22,30 @@ static struct identity *identity_of(const Record *record, const struct credentia
     return credential ? credential->identity : NULL;
 }
 
-struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender,
-                              const Record *subscription, const struct credentials *credentials,
-                              int cap)
+struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender, const Record *record,
+                              const struct credentials *credentials, int cap)
 {
-    const char *url = subscription->subscription->push_config->push_endpoint;
+    const char *url = record->subscription->push_config->push_endpoint;
     struct endpoint *endpoint = NEW(struct endpoint);
     endpoint->pusher = pusher;
     endpoint->url = memory_text(url);
-    endpoint->class = class_of(subscription);
-    endpoint->identity = identity_of(subscription, credentials);
-    endpoint->version = policy_http_version(subscription->subscription);
+    endpoint->class = class_of(record);
+    endpoint->identity = identity_of(record, credentials);
+    endpoint->version = policy_http_version(record->subscription);
     endpoint->channel =
         channel_new(sender, url, endpoint->class, endpoint->identity, endpoint->version);
     window_init(&endpoint->window, cap);
     return endpoint;
 }
 
-bool endpoint_serves(const struct endpoint *endpoint, const Record *subscription,
+bool endpoint_serves(const struct endpoint *endpoint, const Record *record,
                      const struct credentials *credentials)
 {
-    struct egress_class class = class_of(subscription);
+    struct egress_class class = class_of(record);
     return class.guarded == endpoint->class.guarded && class.confined == endpoint->class.confined &&
-           identity_equal(identity_of(subscription, credentials), endpoint->identity) &&
-           policy_http_version(subscription->subscription) == endpoint->version &&
-           strcmp(endpoint->url, subscription->subscription->push_config->push_endpoint) == 0;
+           identity_equal(identity_of(record, credentials), endpoint->identity) &&
+           policy_http_version(record->subscription) == endpoint->version &&
+           strcmp(endpoint->url, record->subscription->push_config->push_endpoint) == 0;
 }
 
 void endpoint_free(struct endpoint *endpoint)

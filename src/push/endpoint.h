@@ -19,13 +19,12 @@ struct endpoint {
     struct endpoint *next; /* the one that it replaced */
 };
 
-struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender,
-                              const Record *subscription, const struct credentials *credentials,
-                              int cap);
+struct endpoint *endpoint_new(struct pusher *pusher, struct sender *sender, const Record *record,
+                              const struct credentials *credentials, int cap);
 
 /* Whether it is where the subscription, as it is now, pushes to, under the same egress rules,
  * with the same certificate and in the same version of HTTP. */
-bool endpoint_serves(const struct endpoint *endpoint, const Record *subscription,
+bool endpoint_serves(const struct endpoint *endpoint, const Record *record,
                      const struct credentials *credentials);
 
 /* Cancels its POSTs, with no callback. */

@@ -10,7 +10,8 @@
 
 #define SLOW_POST (2 * SECOND)
 
-/* A Retry-After outlives an endpoint that was dropped when its POSTs were cut off. */
+/* The rest that a next owner must keep is the longest of the pacer's, a Retry-After and the last
+ * owner's. A Retry-After outlives an endpoint that was dropped when its POSTs were cut off. */
 static void note_rest(struct pusher *pusher)
 {
     struct halt rest = {LIMIT__MAX_PER_SECOND, pacer_ready_at(&pusher->pacer)};
@@ -109,8 +110,7 @@ static void stand_aside(struct pusher *pusher, const Subscription *settings, mic
     if (!pusher->ledger.in_flight || fleet_is_alive(fleet, now) || !fleet_has_others(fleet))
         return;
     bool has_cap = settings->delivery && settings->delivery->max_in_flight > 0;
-    if ((has_cap || settings->enable_message_ordering) &&
-        policy_verdict(settings, 0, true) == VERDICT_RETRY)
+    if ((has_cap || settings->enable_message_ordering) && sending_retries_timeouts(settings))
         pusher_abort(pusher);
 }
 
@@ -244,6 +244,11 @@ void pusher_renew_credentials(struct pusher *pusher)
 {
     pusher->has_new_credentials = true;
     timer_soon(pusher->pump);
+}
+
+void pusher_abort(struct pusher *pusher)
+{
+    sending_abort(pusher);
 }
 
 void pusher_free(struct pusher *pusher)

@@ -31,7 +31,8 @@ void pusher_stir(struct pusher *pusher);
 /* commons->credentials has been replaced. */
 void pusher_renew_credentials(struct pusher *pusher);
 
-/* Cuts off the POSTs in flight. Their messages use no attempt. */
+/* Cuts off the POSTs in flight. Their messages use no attempt, unless the endpoint may have them
+ * and the subscription does not retry a timeout. */
 void pusher_abort(struct pusher *pusher);
 
 /* After `finished`, or once the queue is closed. */

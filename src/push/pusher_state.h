@@ -24,13 +24,15 @@ struct pusher {
     Record *resolved; /* the record with its secret URL put in, or NULL; in `arena` */
     struct arena arena;
 
-    bool was_stirred, is_mine, has_new_credentials, lacks_credentials;
-    bool is_seizing; /* from an owner that has not resigned */
-    micros settings_updated;
-    enum window_preference preference; /* that the stock was fetched by */
-    micros rest_until;
-    micros launched_at;
-    micros answered_at; /* of the latest outcome, if it was a reply, else 0 */
-    double recently_sent;
+    bool was_stirred, has_new_credentials; /* since the last pump */
+    bool is_mine;                          /* as the fleet ranked it at the last stir */
+    bool is_seizing;                       /* from an owner that has not resigned */
+    bool lacks_credentials;                /* when it last tried to sign */
+    micros settings_updated;               /* of the record that it follows */
+    enum window_preference preference;     /* that the stock was fetched by */
+    micros backs_off_until;                /* after a POST that was no attempt */
+    micros launched_at;                    /* the latest POST */
+    micros answered_at;                    /* of the latest outcome, if it was a reply, else 0 */
+    double recently_sent;                  /* a count that fades, as of `counted_at` */
     micros counted_at;
 };

@@ -23,6 +23,11 @@ int sending_cap(const Subscription *settings)
     return cap > 0 ? cap : DEFAULT_MAX_IN_FLIGHT;
 }
 
+bool sending_retries_timeouts(const Subscription *settings)
+{
+    return policy_verdict(settings, 0, true) == VERDICT_RETRY;
+}
+
 /* It uses no attempt. But the window must hear of an endpoint that declines, or we would loop. */
 static void take_back(struct pusher *pusher, const struct resource *resource, struct parcel *parcel,
                       const struct outcome *outcome, micros now)
@@ -34,7 +39,7 @@ static void take_back(struct pusher *pusher, const struct resource *resource, st
         reporter_note_attempt(&pusher->reporter, resource->record->subscription, parcel, outcome,
                               VERDICT_RETRY, now);
     ledger_close(&pusher->ledger, parcel, SETTLE_RELEASE, 0, NULL);
-    pusher->rest_until = now + WAIT_AFTER_NOT_SENT;
+    pusher->backs_off_until = now + WAIT_AFTER_NOT_SENT;
 }
 
 /* As in Pub/Sub's push_request_count. */
@@ -213,8 +218,9 @@ struct halt sending_run(struct pusher *pusher, const Record *record)
 
     for (int sent = 0; endpoint && follow_preference(pusher) && pusher->feed.count > 0; sent++) {
         micros now = clock_now();
-        if (sent == TURN || now < pusher->rest_until)
-            return (struct halt){pusher->reporter.current.limited_by, MAX(now, pusher->rest_until)};
+        if (sent == TURN || now < pusher->backs_off_until)
+            return (struct halt){pusher->reporter.current.limited_by,
+                                 MAX(now, pusher->backs_off_until)};
         if (now < pacer_ready_at(&pusher->pacer))
             return (struct halt){LIMIT__MAX_PER_SECOND, pacer_ready_at(&pusher->pacer)};
         if (now < pusher->feed.inherited.until)
@@ -245,11 +251,10 @@ struct halt sending_run(struct pusher *pusher, const Record *record)
 
 /* The endpoint may have acted on a POST that is cut off. Where the operator has said that a timeout
  * must not be retried, neither is this. */
-void pusher_abort(struct pusher *pusher)
+void sending_abort(struct pusher *pusher)
 {
     const struct resource *resource = sending_resource(pusher);
-    bool is_final =
-        resource && policy_verdict(resource->record->subscription, 0, true) != VERDICT_RETRY;
+    bool is_final = resource && !sending_retries_timeouts(resource->record->subscription);
     for (struct parcel *parcel; (parcel = pusher->ledger.in_flight);) {
         bool counts = is_final && channel_has_sent(parcel->endpoint->channel, parcel);
         struct outcome outcome =

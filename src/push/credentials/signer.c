@@ -85,11 +85,11 @@ static void add_credential(struct signer *signer, const struct credential *crede
     }
 }
 
-struct signer *signer_new(const struct credentials *credentials, const Record *subscription,
+struct signer *signer_new(const struct credentials *credentials, const Record *record,
                           const struct secret_url *url, struct token_cache *tokens,
                           struct timer *wake)
 {
-    const Subscription *settings = subscription->subscription;
+    const Subscription *settings = record->subscription;
     const PushConfig *push = settings->push_config;
     size_t count = settings->delivery ? settings->delivery->n_credentials : 0;
     if (count == 0 && !push->oidc_token && !url)
@@ -101,11 +101,11 @@ struct signer *signer_new(const struct credentials *credentials, const Record *s
         return signer;
     if (url)
         buffer_add(&signer->secrets, url->hidden, url->hidden_size);
-    signer->topic = subscription->slot;
+    signer->topic = record->slot;
     signer->headers = ARENA_ARRAY(&signer->arena, const struct credential *, count);
     for (size_t i = 0; i < count; i++)
         add_credential(signer, credentials_find(credentials, settings->delivery->credentials[i]),
-                       subscription);
+                       record);
     if (signer->fetched)
         signer->token = token_join(tokens, &signer->fetched->source, signer->audience, wake);
     if (push->oidc_token) {

@@ -11,7 +11,7 @@ struct signer;
  * `credentials` is replaced or the record changes, a signer must not prepare or sign; make the next
  * one first, so that its token is kept. Fires `wake` when a token that it waits for may have come.
  */
-struct signer *signer_new(const struct credentials *credentials, const Record *subscription,
+struct signer *signer_new(const struct credentials *credentials, const Record *record,
                           const struct secret_url *url, struct token_cache *tokens,
                           struct timer *wake);
 

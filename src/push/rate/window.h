@@ -1,6 +1,6 @@
 /* window.h - the rate controller: may this POST go to the endpoint now?
  *
- * Pure: outcomes and `now` in, permission out. Embed one struct per subscription; it owns nothing.
+ * Pure: outcomes and `now` in, permission out. Embed one struct per endpoint; it owns nothing.
  * docs/rate-control.md explains the policy.
  *
  * After each outcome, each fetch and each wake-up, offer waiting messages to window_admits() in
@@ -28,7 +28,7 @@ struct window_ticket {
     uint32_t restarts;
     bool retry;
     bool probe;
-    bool passing;
+    bool passing; /* it went on top of a full window */
 };
 
 enum window_outcome {

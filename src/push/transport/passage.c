@@ -71,18 +71,23 @@ bool passage_admit(struct passage *passage, const struct sockaddr *address)
     return false;
 }
 
-static bool has_arrived(const struct passage *passage, CURL *easy)
+/* The proxy's answer to CONNECT, or 0. */
+static long tunnel_status(CURL *easy)
 {
     long status = 0;
     curl_easy_getinfo(easy, CURLINFO_HTTP_CONNECTCODE, &status);
-    return !uses_proxy(passage) || status / 100 == 2;
+    return status;
+}
+
+static bool has_arrived(const struct passage *passage, CURL *easy)
+{
+    return !uses_proxy(passage) || tunnel_status(easy) / 100 == 2;
 }
 
 /* The status with which the proxy refused a tunnel, or 0. */
 static long proxy_refusal(CURL *easy)
 {
-    long status = 0;
-    curl_easy_getinfo(easy, CURLINFO_HTTP_CONNECTCODE, &status);
+    long status = tunnel_status(easy);
     return status >= 300 ? status : 0;
 }
 

@@ -19,7 +19,7 @@ static bool asks_to_wait(const struct reply *reply)
     return reply->status == 429 || reply->status == 503;
 }
 
-static void add_text(struct reply_text *text, const char *data, size_t size)
+static void add_text(struct reply_snippet *text, const char *data, size_t size)
 {
     size_t at = MIN(text->size, sizeof text->start - 1);
     memcpy(text->start + at, data, MIN(size, sizeof text->start - 1 - at));
@@ -33,19 +33,19 @@ static void take_status(struct reply *reply, int status)
 }
 
 /* Where to keep a header's value, or NULL. Of each name, the first one counts. */
-static struct reply_text *place_for(struct reply *reply, const char *name)
+static struct reply_snippet *place_for(struct reply *reply, const char *name)
 {
     if (!asks_to_wait(reply))
         return NULL;
-    struct reply_text *value = strcasecmp(name, "retry-after") == 0 ? &reply->retry_after
-                               : strcasecmp(name, "date") == 0      ? &reply->date
-                                                                    : NULL;
+    struct reply_snippet *value = strcasecmp(name, "retry-after") == 0 ? &reply->retry_after
+                                  : strcasecmp(name, "date") == 0      ? &reply->date
+                                                                       : NULL;
     return value && value->size == 0 ? value : NULL;
 }
 
 void reply_add_header(struct reply *reply, const char *name, const char *value)
 {
-    struct reply_text *place = place_for(reply, name);
+    struct reply_snippet *place = place_for(reply, name);
     uint64_t status;
     if (place)
         add_text(place, value, strlen(value));
@@ -85,7 +85,7 @@ static int on_name_complete(llhttp_t *parser)
 {
     struct reply *reply = reply_of(parser);
     reply->value = place_for(reply, reply->name.start);
-    reply->name = (struct reply_text){0};
+    reply->name = (struct reply_snippet){0};
     return HPE_OK;
 }
 

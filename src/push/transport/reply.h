@@ -8,7 +8,7 @@
 #include "push/transport/outcome.h"
 
 /* The start of something, with a NUL after it. */
-struct reply_text {
+struct reply_snippet {
     size_t size; /* of all of it */
     char start[40];
 };
@@ -19,7 +19,7 @@ struct reply {
     bool leaves_connection_usable;
 
     llhttp_t parser;
-    struct reply_text name, retry_after, date, *value;
+    struct reply_snippet name, retry_after, date, *value;
     struct buffer *body; /* or NULL */
     size_t excerpt_size;
     char excerpt[OUTCOME_EXCERPT_SIZE];
