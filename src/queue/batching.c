@@ -103,12 +103,12 @@ static void pack_delays(struct buffer *out, const Batch *batch)
     buffer_clear(&delays);
 }
 
-void batching_describe(const Batch *batch, size_t stored_size, uint64_t audience,
+void batching_describe(const Batch *batch, size_t stored_size, uint64_t only_for,
                        const struct keyring *keyring, struct buffer *out)
 {
     pack_byte(out, (unsigned)batch->n_messages);
     pack_word(out, (uint32_t)stored_size);
-    pack_text(out, audience ? id_text(audience).text : "");
+    pack_text(out, only_for ? id_text(only_for).text : "");
     pack_digests(out, batch, keyring, ORDERING_DIGEST_SIZE, ordering_key);
     if (batch->n_origins > 0) {
         pack_block(out, NULL, 0);

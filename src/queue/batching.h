@@ -20,9 +20,9 @@ Batch batching_cut(PubsubMessage **messages, Origin **origins, size_t count);
 /* Which of the `candidates` pass. */
 uint32_t batching_match(const Batch *batch, uint32_t candidates, const struct filter *filter);
 
-/* `audience` is the one subscription that it is for, or 0. Delays and idempotency keys apply only
+/* `only_for` is the one subscription that it is for, or 0. Delays and idempotency keys apply only
  * to messages that have no origin. */
-void batching_describe(const Batch *batch, size_t stored_size, uint64_t audience,
+void batching_describe(const Batch *batch, size_t stored_size, uint64_t only_for,
                        const struct keyring *keyring, struct buffer *out);
 
 /* When the message asks to be delivered, or 0. */

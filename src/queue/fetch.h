@@ -7,7 +7,7 @@
 #include "queue/queue.h"
 #include "queue/stored.pb-c.h"
 
-/* As in parts/record.lua. */
+/* As in parts/record.lua, but for CLEARING, which no reply has. */
 enum message_state {
     MESSAGE_FRESH = 1,
     MESSAGE_WAITING,

@@ -46,8 +46,8 @@ struct fleet {
     struct list list;
     micros listed; /* when the list was asked for, or 0 */
     micros alive_from;
-    bool was_alive;          /* as the subscriptions were last told */
-    struct timer *next_turn; /* when fleet_is_alive() will change its answer */
+    bool was_alive;         /* as the subscriptions were last told */
+    struct timer *liveness; /* when fleet_is_alive() will change its answer */
 };
 
 static int by_gateway(const void *left, const void *right)
@@ -102,17 +102,17 @@ static void stir_moved(const struct fleet *fleet, struct list old)
     }
 }
 
-static void plan_turn(struct fleet *fleet, micros now)
+static void watch_liveness(struct fleet *fleet, micros now)
 {
-    micros turn_at = now < fleet->alive_from ? fleet->alive_from : fleet_alive_until(fleet);
-    timer_set(fleet->next_turn, turn_at > now ? turn_at - now : NEVER);
+    micros change_at = now < fleet->alive_from ? fleet->alive_from : fleet_alive_until(fleet);
+    timer_set(fleet->liveness, change_at > now ? change_at - now : NEVER);
 }
 
-static void on_turn(void *arg)
+static void announce_liveness(void *arg)
 {
     struct fleet *fleet = arg;
     micros now = clock_now();
-    plan_turn(fleet, now);
+    watch_liveness(fleet, now);
     fleet->was_alive = fleet_is_alive(fleet, now);
     queue_stir_all(fleet->queue);
 }
@@ -133,9 +133,9 @@ static void take_list(struct fleet *fleet, struct list list)
     free(old.members);
 
     if (had_lapsed || fleet->was_alive != fleet_is_alive(fleet, now))
-        on_turn(fleet);
+        announce_liveness(fleet);
     else
-        plan_turn(fleet, now);
+        watch_liveness(fleet, now);
 }
 
 static void on_beat(void *arg, const redisReply *reply, const struct error *err)
@@ -190,14 +190,14 @@ struct fleet *fleet_new(struct queue *queue, struct seat seat)
     fleet->seat = seat;
     fleet->name = memory_printf("%s.%d", id_text(seat.gateway).text, seat.worker);
     fleet->next_beat = timer_new(queue->base, on_next_beat, fleet);
-    fleet->next_turn = timer_new(queue->base, on_turn, fleet);
+    fleet->liveness = timer_new(queue->base, announce_liveness, fleet);
     return fleet;
 }
 
 void fleet_free(struct fleet *fleet)
 {
     timer_free(fleet->next_beat);
-    timer_free(fleet->next_turn);
+    timer_free(fleet->liveness);
     free(fleet->list.members);
     free(fleet->name);
     free(fleet);

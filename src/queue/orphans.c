@@ -40,8 +40,13 @@ static bool plan_removal(void *arg, struct edit *edit, UNUSED struct error *err)
     if (catalog_get(edit->catalog, orphan->id, NULL))
         return true;
     edit->refence.slot = orphan->slot;
-    edit->job.task = orphan->is_snapshot ? JOB__TASK__TRIM : JOB__TASK__PURGE;
-    *(orphan->is_snapshot ? &edit->job.snapshot : &edit->job.subscription) = orphan->id;
+    if (orphan->is_snapshot) {
+        edit->job.task = JOB__TASK__TRIM;
+        edit->job.snapshot = orphan->id;
+    } else {
+        edit->job.task = JOB__TASK__PURGE;
+        edit->job.subscription = orphan->id;
+    }
     return true;
 }
 

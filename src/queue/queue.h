@@ -1,7 +1,7 @@
 /* queue.h - one worker's view of everything that is in Redis.
  *
  * The modules of this directory all work on it. Their callbacks run once, on the worker's loop,
- * and never from inside the call that was given them. */
+ * and never from inside the call that was given them unless its header says so. */
 #pragma once
 
 #include <stdint.h>

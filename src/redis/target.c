@@ -8,14 +8,6 @@
 #include "base/check.h"
 #include "base/memory.h"
 
-bool redis_url_check(const char *url, struct error *err)
-{
-    struct redis_url parts = {0};
-    bool valid = redis_url_parse(url, &parts, err);
-    redis_url_clear(&parts);
-    return valid;
-}
-
 static char *describe(const struct redis_url *url)
 {
     struct buffer text = {0};

@@ -39,9 +39,6 @@ struct redis_target {
     struct redis_replication replication; /* its owner may set this; the strings are borrowed */
 };
 
-/* Whether `url` is well-formed. It does no I/O. */
-bool redis_url_check(const char *url, struct error *err);
-
 /* `ca_file`, if not NULL, is trusted beside the system's authorities, and needs rediss://.
  * A server that keeps less than `accepted` is refused. It reads files: call it at start. */
 struct redis_target *redis_target_new(const char *url, const char *ca_file,

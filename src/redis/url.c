@@ -119,6 +119,14 @@ bool redis_url_parse(const char *text, struct redis_url *out, struct error *err)
     return parsed;
 }
 
+bool redis_url_check(const char *url, struct error *err)
+{
+    struct redis_url parts = {0};
+    bool valid = redis_url_parse(url, &parts, err);
+    redis_url_clear(&parts);
+    return valid;
+}
+
 bool redis_url_parse_peer(const char *text, int default_port, struct redis_url *out,
                           struct error *err)
 {

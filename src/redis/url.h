@@ -19,6 +19,9 @@ struct redis_url {
 
 bool redis_url_parse(const char *text, struct redis_url *out, struct error *err);
 
+/* Whether `url` is well-formed. */
+bool redis_url_check(const char *url, struct error *err);
+
 /* Reads HOST[:PORT], where an IPv6 address is in brackets. */
 bool redis_url_parse_peer(const char *text, int default_port, struct redis_url *out,
                           struct error *err);

@@ -24,6 +24,7 @@ local owner, dead_owner = ARGV[6], ARGV[7]
 
 local MOST_RECORDS, MOST_ADMISSIONS = 256, 32
 local BURIAL_TIME, BURIAL_MESSAGES, BURIAL_BYTES = 10000000, 256, 1048576
+local USE_PRECISION = 250000 -- so that not every empty pull is a write
 
 local delivery = {
   state = owner ~= '' and PUSHING or PULLED, due = now + duration,
@@ -171,7 +172,7 @@ if owner ~= '' then
   -- Every reply repeats another's rest, since the first may be lost.
   if rest and rest_of ~= owner then
     inherited = { rest, rest_from }
-  elseif current ~= owner and not rest then -- stored data may have it in the report
+  elseif current ~= owner and not rest then -- an older gateway leaves it in its report
     inherited = redis.call('HMGET', sub_key, 'report', 'reported_at')
   end
 end
@@ -190,7 +191,7 @@ if sub.frozen == 0 then
   -- Until the chores have caught up, what is next in line may be past its retention.
   more = messages_wanted > 0 and paused == 0 and (behind or take_deliveries())
 end
-if owner == '' and messages_wanted > 0 and now - sub.used > 250000 then sub.used = now end
+if owner == '' and messages_wanted > 0 and now - sub.used > USE_PRECISION then sub.used = now end
 
 save_chains()
 save(messages_wanted > 0 and not more)

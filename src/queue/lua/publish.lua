@@ -29,11 +29,11 @@ end
 local incoming, staged_keys = {}, {}
 local total_count, total_bytes, total_keys, total_shares = 0, 0, 0, 0
 for i = 1, batch_count do
-  local count, bytes, audience, keys, delays, digests, rest =
+  local count, bytes, only_for, keys, delays, digests, rest =
     struct.unpack('<BI4Bc0Hc0Hc0Hc0', ARGV[5 + i])
   incoming[i] = {
     holders = 0, count = count, bytes = bytes, valid = bit.rshift(-1, 32 - count),
-    audience = audience, keys = keys, delays = delays, digests = digests,
+    only_for = only_for, keys = keys, delays = delays, digests = digests,
     shares = ARGV[5 + i]:sub(rest),
   }
   staged_keys[i] = staged .. i

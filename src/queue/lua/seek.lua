@@ -31,7 +31,7 @@ end
 
 -- What the subscription is to owe of a batch.
 local function mask_after(batch, owed, matching)
-  local for_us = batch.audience == '' and matching or batch.audience == sub_id and -1 or 0
+  local for_us = batch.only_for == '' and matching or batch.only_for == sub_id and -1 or 0
   local replayed = band(band(batch.valid, for_us), from_id(batch, seek.seek_from))
   if not snapshot then return bor(replayed, band(owed, from_id(batch, time))) end
   if tonumber(batch.id) > snapshot.last then return replayed end

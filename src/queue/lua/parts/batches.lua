@@ -5,14 +5,14 @@ local BATCH_LAYOUT = '<I4BI4i4Bc0Hc0Hc0'
 local batches_key, index_key, spare_key = prefix .. 'batches', prefix .. 'index', prefix .. 'spare'
 
 local batches = cached_hash(batches_key, function(stored, id)
-  local holders, count, bytes, valid, audience, keys, delays = struct.unpack(BATCH_LAYOUT, stored)
+  local holders, count, bytes, valid, only_for, keys, delays = struct.unpack(BATCH_LAYOUT, stored)
   return {
     id = id,
     holders = holders, -- subscriptions that owe some of it
     count = count,
     bytes = bytes,
     valid = valid, -- a mask, without the duplicate publishes
-    audience = audience, -- the one subscription that it is for, or ''
+    only_for = only_for, -- the one subscription that it is for, or ''
     keys = keys, -- 8-byte digests of the messages' ordering keys, or ''
     delays = delays, -- each message's earliest delivery as a double, or ''
   }
@@ -55,7 +55,7 @@ end
 
 local function store_batch(batch)
   write_batch(batch.id, struct.pack(BATCH_LAYOUT, batch.holders, batch.count, batch.bytes,
-    batch.valid, #batch.audience, batch.audience, #batch.keys, batch.keys, #batch.delays,
+    batch.valid, #batch.only_for, batch.only_for, #batch.keys, batch.keys, #batch.delays,
     batch.delays))
   if batch.holders == 0 then spare_batch(decimal(batch.id + batch.count - 1), batch.id) end
 end
