@@ -28,8 +28,8 @@ bool files_read(const char *path, size_t limit, struct buffer *out, struct error
     bool complete = !ferror(file) || refuse(errno, err);
     (void)fclose(file);
     if (total > limit)
-        return error_set(err, STATUS_INVALID_ARGUMENT, "the file is larger than %zu MiB",
-                         limit / MIB);
+        return error_set(err, STATUS_INVALID_ARGUMENT, "the file is larger than %zu %s",
+                         limit / (limit < MIB ? KIB : MIB), limit < MIB ? "KiB" : "MiB");
     return complete;
 }
 

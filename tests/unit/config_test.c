@@ -81,6 +81,13 @@ static void no_file_and_an_empty_one_give_the_defaults(UNUSED void **state)
     assert_mentions(&err, "absent: cannot read the file: No such file");
 }
 
+static void a_large_key_file_is_told_its_limit(UNUSED void **state)
+{
+    assert_int_equal(truncate(write_file("large", ""), 64 * KIB + 1), 0);
+    assert_refused("oidc: {key_files: [large]}", "the file is larger than 64 KiB");
+    assert_int_equal(unlink(in_folder("large")), 0);
+}
+
 static void reads_settings_as_windows_saves_them(UNUSED void **state)
 {
     struct config *config =
@@ -279,6 +286,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_file_and_an_empty_one_give_the_defaults),
+        cmocka_unit_test(a_large_key_file_is_told_its_limit),
         cmocka_unit_test(reads_settings_as_windows_saves_them),
         cmocka_unit_test(expands_references_once),
         cmocka_unit_test(merges_anchors_and_expands_names),
