@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "model/names.h"
+#include "model/stand_in.h"
 #include "model/times.h"
 #include "model/wire.h"
 #include "push/transport/outcome.h"
@@ -108,6 +109,12 @@ static bool ended_as(const Attempt *attempt, enum outcome_kind kind)
     return strcmp(attempt->error_kind, outcome_kind_name(kind)) == 0;
 }
 
+static bool has_credentials(const Subscription *settings)
+{
+    size_t stand_ins = stand_in_written(settings) ? 1 : 0;
+    return settings->delivery && settings->delivery->n_credentials > stand_ins;
+}
+
 static void advise_on_failures(struct buffer *out, const Subscription *settings,
                                const Attempt *last)
 {
@@ -130,8 +137,7 @@ static void advise_on_failures(struct buffer *out, const Subscription *settings,
                              "authority to egress.ca_file.");
     else if (ended_as(last, OUTCOME_NO_HTTP2))
         buffer_add_text(out, "The endpoint does not speak HTTP/2: unset delivery.http_version.");
-    else if (ended_as(last, OUTCOME_RESET) && settings->delivery &&
-             settings->delivery->n_credentials > 0)
+    else if (ended_as(last, OUTCOME_RESET) && has_credentials(settings))
         buffer_add_text(out, "The endpoint closes every connection without a reply. If it is sent "
                              "a client certificate, check that it trusts that one.");
     else

@@ -8,6 +8,7 @@ import {
   backoff,
   configFile,
   deadLetterAfter,
+  hangUp,
   pushTo,
   runPenstock,
   shop,
@@ -169,6 +170,15 @@ describe('secret URLs', { concurrency: 3 }, () => {
       });
     assert.match((await check({})).output, /or set delivery.allow_plaintext/);
     assert.equal((await check({ delivery: { allow_plaintext: true } })).code, 0);
+  });
+
+  test('advice does not mistake the reference for a client certificate', async (t) => {
+    const endpoint = await startEndpoint(t, hangUp);
+    const config = shop({ ...to('${URL}'), ...backoff('10ms') });
+    const { api } = await startGateway(t, config, { env: { URL: endpoint.url } });
+    await api.publish('orders', ['one']);
+    const advice = await until(async () => (await api.status('billing')).advice);
+    assert.match(advice, /Check push_endpoint/);
   });
 
   test('a bad value is refused without being shown', async (t) => {
