@@ -5,6 +5,7 @@
 #include "api/grpc_format.h"
 #include "api/payload.h"
 #include "api/route.h"
+#include "api/tally.h"
 #include "base/memory.h"
 #include "model/wire.h"
 
@@ -214,6 +215,7 @@ void grpc_open(struct served_pool *pool, const struct method *methods, struct ex
     const struct method *method = route_find_grpc(methods, exchange->target);
     if (!method) {
         error_set(&err, STATUS_UNIMPLEMENTED, "There is no method %.200s.", exchange->target);
+        tally_refusal(pool->api, err.status);
         grpc_refuse(exchange, &err);
         return;
     }

@@ -4,6 +4,7 @@
 
 #include "api/payload.h"
 #include "api/route.h"
+#include "api/tally.h"
 #include "auth/principal.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -201,6 +202,7 @@ void rest_open(struct served_pool *pool, const struct method *methods, struct ex
     }
     if (!method) {
         error_set(&err, STATUS_NOT_FOUND, "No method answers %.20s %.*s.", verb, path_size, target);
+        tally_refusal(pool->api, err.status);
         rest_refuse(exchange, &err);
         return;
     }

@@ -72,6 +72,13 @@ test('publishes, POSTs and dead letters are counted', async (t) => {
   await until(async () => parseFloat((await api.status('billing')).latency) >= 0.025);
 });
 
+test('a request that names no method is counted', async (t) => {
+  const gateway = await startGateway(t);
+  await assert.rejects(gateway.api.call('POST', 'topics/orders:send', {}), { status: 'NOT_FOUND' });
+  const metrics = await scrape(gateway);
+  assert.equal(metrics.sum('api_requests_total', { method: 'Unknown', code: 'NOT_FOUND' }), 1);
+});
+
 test('an endpoint that is down shows as the reason, with its backlog', async (t) => {
   const billing = { ...pushTo({ url: 'http://127.0.0.1:1/' }), ...backoff('10ms') };
   const gateway = await startGateway(t, shop(billing));
