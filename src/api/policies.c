@@ -83,13 +83,8 @@ void policies_set(struct call *call)
     api_edit(call, plan_set);
 }
 
-static void reply_permissions(void *arg, const struct error *err)
+static void reply_permissions(struct call *call, UNUSED const struct resource *none)
 {
-    struct call *call = arg;
-    if (err) {
-        call_fail(call, err);
-        return;
-    }
     const TestIamPermissionsRequest *request = (TestIamPermissionsRequest *)call->request;
     TestIamPermissionsResponse reply = TEST_IAM_PERMISSIONS_RESPONSE__INIT;
     reply.permissions = ARENA_ARRAY(&call->arena, char *, request->n_permissions);
@@ -112,5 +107,5 @@ void policies_test(struct call *call)
         call_refuse(call, STATUS_INVALID_ARGUMENT, "permissions: at most %d are allowed.",
                     MOST_TESTED_PERMISSIONS);
     else
-        catalog_refresh(call->api->queue->catalog, reply_permissions, call);
+        api_with_catalog(call, reply_permissions);
 }

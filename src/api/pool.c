@@ -24,7 +24,7 @@ struct pool {
     struct timer *pump;
     micros more_at, rest_until;
     bool is_leasing, was_stirred;
-    struct subscriber *served; /* NULL if it has left */
+    struct subscriber *leasing_for; /* NULL if it has left */
     UT_hash_handle hh;
 };
 
@@ -93,9 +93,9 @@ static void count_sent(struct meter *meter, const struct message *messages, size
 static void on_leased(void *arg, const struct lease *lease, const struct error *err)
 {
     struct pool *pool = arg;
-    struct subscriber *subscriber = pool->served;
+    struct subscriber *subscriber = pool->leasing_for;
     pool->is_leasing = false;
-    pool->served = NULL;
+    pool->leasing_for = NULL;
     timer_soon(pool->pump);
     if (err) {
         fail_all(pool, err);
@@ -126,7 +126,7 @@ static bool serve(struct pool *pool, struct subscriber *subscriber)
     DL_DELETE(pool->subscribers, subscriber);
     DL_APPEND(pool->subscribers, subscriber);
     subscriber->is_owed_a_try = false;
-    pool->served = subscriber;
+    pool->leasing_for = subscriber;
     pool->is_leasing = true;
     pool->was_stirred = false;
     lease_take(pool->api->queue, &request, on_leased, pool);
@@ -218,8 +218,8 @@ bool pool_join(struct api *api, const struct resource *subscription, struct subs
 void pool_leave(struct subscriber *subscriber)
 {
     struct pool *pool = subscriber->pool;
-    if (pool->served == subscriber)
-        pool->served = NULL;
+    if (pool->leasing_for == subscriber)
+        pool->leasing_for = NULL;
     DL_DELETE(pool->subscribers, subscriber);
     subscriber->pool = NULL;
     timer_soon(pool->pump);

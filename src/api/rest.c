@@ -5,9 +5,9 @@
 #include "api/payload.h"
 #include "api/route.h"
 #include "api/tally.h"
-#include "auth/principal.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "model/fields.h"
 #include "model/json.h"
 #include "model/mapping.h"
 #include "model/wire.h"
@@ -135,13 +135,13 @@ static bool set_name(ProtobufCMessage *message, char *name, struct arena *arena,
 {
     const ProtobufCFieldDescriptor *field = &message->descriptor->fields[0];
     if (field->type == PROTOBUF_C_TYPE_MESSAGE) {
-        ProtobufCMessage **resource = (ProtobufCMessage **)((char *)message + field->offset);
+        ProtobufCMessage **resource = FIELD_VALUE(message, field);
         if (!*resource)
             *resource = wire_new(field->descriptor, arena);
         message = *resource;
         field = &message->descriptor->fields[0];
     }
-    char **given = (char **)((char *)message + field->offset);
+    char **given = FIELD_VALUE(message, field);
     if (**given && strcmp(*given, name) != 0)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "The request's %s is \"%.200s\", but its URL names \"%.200s\".",

@@ -1,4 +1,5 @@
-/* router.h - decides what a request is: a health check, a page, a REST call or a gRPC call. */
+/* router.h - decides what a request is: a health check, public keys, the console, a scrape,
+ * or a call by REST, gRPC or ingress. */
 #pragma once
 
 #include "api/method.h"

@@ -128,7 +128,7 @@ static void handle(struct call *call)
     timer_set(scrape->timer, 0);
 }
 
-/* AUDIT_NONE also lets it in while Redis is away. */
+/* With AUDIT_NONE, access is judged without asking Redis, so a scrape works while that is down. */
 static const struct method method = {
     .name = "Metrics",
     .handle = handle,

@@ -39,8 +39,8 @@ struct served {
     struct timer *deadline_timer;
     struct timer *review; /* of a stream's access */
     struct share *share;
-    size_t charge;    /* what it adds to that */
-    enum status told; /* its client, once `exchange` is NULL */
+    size_t charge;    /* the bytes that it holds of that share */
+    enum status told; /* what its client was answered, once `exchange` is NULL */
     bool handled;     /* the handler holds it */
     bool receiving;   /* inside codec->receive(), which may go on using it */
 };

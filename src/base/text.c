@@ -33,6 +33,17 @@ size_t utf8_valid_prefix(const void *data, size_t size)
     return at;
 }
 
+size_t utf8_write(void *to, uint32_t point)
+{
+    static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
+    uint8_t *bytes = to;
+    size_t following = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    for (size_t i = following; i > 0; i--, point >>= 6)
+        bytes[i] = 0x80 | (point & 0x3f);
+    bytes[0] = leads[following] | point;
+    return following + 1;
+}
+
 void text_add_json(struct buffer *out, const void *data, size_t size)
 {
     const uint8_t *bytes = size > 0 ? data : "";

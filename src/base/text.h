@@ -11,6 +11,9 @@
 /* The length of the longest prefix that is well-formed UTF-8. */
 size_t utf8_valid_prefix(const void *data, size_t size);
 
+/* Writes a code point as UTF-8, and returns its size: 1 to 4 bytes. */
+size_t utf8_write(void *to, uint32_t point);
+
 /* Adds a quoted JSON string. Bytes that are not UTF-8 become U+FFFD. */
 void text_add_json(struct buffer *out, const void *data, size_t size);
 

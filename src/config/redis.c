@@ -1,4 +1,4 @@
-/* The `redis` section. */
+/* redis.c - the `redis` section. */
 #include <string.h>
 #include <strings.h>
 

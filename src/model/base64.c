@@ -3,8 +3,7 @@
 #include <endian.h>
 #include <string.h>
 
-/* A digit's bits where its place in a group puts them, and a mark in the low byte for that place.
- */
+/* A digit's bits, shifted to its place in a group, and that place's mark in the low byte. */
 #define BITS(place, value) ((uint32_t)(value) << (26 - 6 * (place)) | 1U << (place))
 #define ALL_MARKS 0xfU
 

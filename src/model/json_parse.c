@@ -135,7 +135,8 @@ static bool parse_container(struct parser *parser, struct node *node, enum node_
         buffer_add(&parser->pending, &child, sizeof child);
     }
 
-    parser->pending.size = first; /* its children are now the room past the end */
+    /* Popped, the children stay in place: the tree gets a copy before keys_differ() sorts them. */
+    parser->pending.size = first;
     struct node *children = (struct node *)buffer_reserve(&parser->pending, 0);
     node->children = (struct node *)arena_copy(parser->arena, children, node->size * sizeof *node);
     return !is_map || keys_differ(children, node->size) ||

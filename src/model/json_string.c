@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 #define UNIT_SIZE 6 /* \uXXXX */
 
 /* A quote is escaped if an odd number of backslashes comes before it. */
@@ -27,17 +29,7 @@ static long code_unit(const char *at, const char *end)
     return strspn(hex, "0123456789abcdefABCDEF") == 4 ? strtol(hex, NULL, 16) : -1;
 }
 
-static char *put_utf8(char *to, long code)
-{
-    static const unsigned char marks[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *to++ = (char)(marks[more] | code >> 6 * more);
-    while (more-- > 0)
-        *to++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-    return to;
-}
-
-/* Moves both past one escape. */
+/* Moves *at past one escape, and *to past what it means. Otherwise returns what is wrong. */
 static const char *unescape(const char **at, const char *end, char **to)
 {
     static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
@@ -57,7 +49,7 @@ static const char *unescape(const char **at, const char *end, char **to)
         code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
         *at += UNIT_SIZE;
     }
-    *to = put_utf8(*to, code);
+    *to += utf8_write(*to, (uint32_t)code);
     *at += UNIT_SIZE;
     return NULL;
 }

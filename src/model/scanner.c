@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
+
 static void skip_space(struct scanner *scanner)
 {
     scanner->next += strspn(scanner->next, " \t\r\n");
@@ -88,22 +90,13 @@ static bool is_character(int64_t point)
     return point >= 0 && point <= 0x10ffff && (point < 0xd800 || point > 0xdfff);
 }
 
-static void add_utf8(ProtobufCBinaryData *string, uint32_t point)
-{
-    static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
-    int following = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    string->data[string->len++] = lead[following] | point >> 6 * following;
-    while (following-- > 0)
-        string->data[string->len++] = 0x80 | (point >> 6 * following & 0x3f);
-}
-
 static bool add_escape(struct scanner *scanner, ProtobufCBinaryData *string)
 {
     const char *after = scanner->next + 1;
     int64_t point = read_escape(&after);
     if (!is_character(point))
         return scanner_fail(scanner, "this escape names no character");
-    add_utf8(string, (uint32_t)point);
+    string->len += utf8_write(string->data + string->len, (uint32_t)point);
     scanner->next = after;
     return true;
 }
