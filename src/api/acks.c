@@ -46,8 +46,8 @@ static void settle_ids(struct call *call, const struct resource *subscription, c
         ok = seconds ? acks_add_deadline(&settlement, ids[i], *seconds, &err)
                      : acks_add(&settlement, ids[i], &err);
     if (ok)
-        settlement_hand_over(call->api->queue, subscription->record->id, &settlement,
-                             api_reply_empty, call);
+        settlement_send(call->api->queue, subscription->record->id, &settlement, api_reply_empty,
+                        call);
     else
         call_fail(call, &err);
     settlement_clear(&settlement);

@@ -48,7 +48,7 @@ static void give_back(struct pool *pool, const struct message *messages, size_t 
     for (size_t i = 0; i < count; i++)
         settlement_add(&settlement, SETTLE_RELEASE, messages[i].claim, 0, NULL);
     if (count > 0)
-        settlement_hand_over(pool->api->queue, pool->subscription, &settlement, NULL, NULL);
+        settlement_send(pool->api->queue, pool->subscription, &settlement, NULL, NULL);
 }
 
 /* A lease knows sizes only as batches' averages, so it may hold more than a reply should. */

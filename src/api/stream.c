@@ -152,7 +152,7 @@ static void send_settlement(struct stream *stream)
     if (stream->unsent.count == 0 || !stream->subscription)
         return;
     stream->pending++;
-    settlement_hand_over(stream->queue, stream->subscription, &stream->unsent, on_settled, stream);
+    settlement_send(stream->queue, stream->subscription, &stream->unsent, on_settled, stream);
 }
 
 /* What both the first request and later ones may carry. */

@@ -47,7 +47,7 @@ void ledger_flush(struct ledger *ledger)
     timer_set(ledger->flush, NEVER);
     ledger->is_sending = true;
     struct settlement copy = settlement_copy(&ledger->unconfirmed);
-    settlement_hand_over(ledger->queue, ledger->subscription, &copy, on_settled, ledger);
+    settlement_send(ledger->queue, ledger->subscription, &copy, on_settled, ledger);
 }
 
 static void on_flush(void *arg)

@@ -73,7 +73,7 @@ static size_t set_aside_unreadable(struct taking *taking, struct message *messag
         else
             settlement_add(&settlement, SETTLE_RELEASE, messages[i].claim, UNREADABLE_WAIT, NULL);
     }
-    settlement_hand_over(taking->queue, taking->request.subscription, &settlement, NULL, NULL);
+    settlement_send(taking->queue, taking->request.subscription, &settlement, NULL, NULL);
     return kept;
 }
 

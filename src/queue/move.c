@@ -50,7 +50,7 @@ static void on_copied(void *arg, const struct error *err)
                            err ? RETRY_AFTER_ERROR : RETRY_AFTER_NO_KEEPER, NULL);
         }
     }
-    settlement_hand_over(move->queue, move->source, &settlement, on_settled, move);
+    settlement_send(move->queue, move->source, &settlement, on_settled, move);
 }
 
 static bool is_dead_letter_attribute(const Attribute *attribute)

@@ -115,8 +115,8 @@ static void on_settled(void *arg, const redisReply *reply, const struct error *e
     free(sending);
 }
 
-void settlement_hand_over(struct queue *queue, uint64_t subscription, struct settlement *settlement,
-                          queue_done_fn *done, void *arg)
+void settlement_send(struct queue *queue, uint64_t subscription, struct settlement *settlement,
+                     queue_done_fn *done, void *arg)
 {
     struct sending *sending = NEW(struct sending);
     *sending = (struct sending){queue, subscription, *settlement, .done = done, .arg = arg};

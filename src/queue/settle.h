@@ -36,5 +36,5 @@ void settlement_clear(struct settlement *settlement);
 
 /* Takes *settlement and clears it. `done` may be NULL. NOT_FOUND or FAILED_PRECONDITION means that
  * the subscription is deleted or detached. */
-void settlement_hand_over(struct queue *queue, uint64_t subscription, struct settlement *settlement,
-                          queue_done_fn *done, void *arg);
+void settlement_send(struct queue *queue, uint64_t subscription, struct settlement *settlement,
+                     queue_done_fn *done, void *arg);
