@@ -4,7 +4,7 @@
 
 /* The stock is filled with about what was sent in this much time, within these bounds. Each fetch
  * has a fixed cost in Redis, which a slow subscription too must spread over many messages. */
-#define LOOKAHEAD (PARCEL_STALE / 2)
+#define LOOKAHEAD SECOND /* half of PARCEL_STALE */
 #define LEAST_AHEAD 2
 #define MOST_AHEAD LEASE_MOST_MESSAGES
 

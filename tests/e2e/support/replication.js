@@ -284,7 +284,8 @@ export class Cluster extends Group {
       return isUp && roles.sort().join();
     };
     const isSettled = async () => {
-      const views = await Promise.all(this.nodes.filter(({ isAwake }) => isAwake).map(viewOf));
+      const awake = this.nodes.filter(({ isAwake }) => isAwake);
+      const views = await Promise.all(awake.map((node) => viewOf(node).catch(() => false))); // LOADING
       return views.every((view) => view && view === views[0]) && this.isInStep();
     };
     await until(isSettled, { timeout: 60_000 });
