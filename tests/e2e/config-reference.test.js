@@ -24,9 +24,9 @@ const schema = readdirSync(join(repository, 'src/config'))
   .join('\n');
 
 /** Every key that can be written under a message, sections included. */
-function keysOf(type, prefix = '') {
-  if (type === 'NamedCredential') return keyAndBelow('CredentialSettings', `${prefix}NAME`, '');
-  const body = schema.match(new RegExp(`^message ${type} {$(.*?)^}`, 'ms'))?.[1];
+function keysOf(message, prefix = '') {
+  if (message === 'NamedCredential') return keyAndBelow('CredentialSettings', `${prefix}NAME`, '');
+  const body = schema.match(new RegExp(`^message ${message} {$(.*?)^}`, 'ms'))?.[1];
   if (!body) return [];
   return [...body.matchAll(/(\w+) (\w+) = \d+;(.*)/g)]
     .filter(([, , , comment]) => !comment.includes('output only'))
