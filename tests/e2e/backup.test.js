@@ -46,7 +46,7 @@ test('embedded: a copy of the folder of a stopped gateway', async (t) => {
   const gateway = await startGateway(t, { ...shop(), data_dir: `${folder}/data` });
   await fill(gateway.api);
   await gateway.stop();
-  await run('cp', '-a', `${folder}/data`, `${folder}/copy`);
+  await run('cp', '-a', `${folder}/data/.`, `${folder}/copy`);
 
   await assertRestored((await startGateway(t, { ...shop(), data_dir: `${folder}/copy` })).api);
 });

@@ -11,7 +11,7 @@ import {
   throughout,
   until,
 } from './support/index.js';
-import { startRelay } from './support/relay.js';
+import { Relay } from './support/relay.js';
 
 const {
   NGHTTP2_CANCEL,
@@ -27,8 +27,9 @@ const asking = (how, data = 'a') => ({ data, attributes: { how } });
 describe('trouble with HTTP/2', { concurrency: 5 }, () => {
   test('a connection that dies in silence is left before its POST times out', async (t) => {
     const endpoint = await startHttp2Endpoint(t);
-    const relay = await startRelay(t, endpoint);
-    const { api, deliver } = await pushOnce(t, relay, { ack_deadline_seconds: 600 });
+    const relay = await new Relay().start(t, Number(new URL(endpoint.url).port));
+    const url = `https://127.0.0.1:${relay.port}`;
+    const { api, deliver } = await pushOnce(t, { url }, { ack_deadline_seconds: 600 });
     await deliver(['before']);
     relay.silence();
     await api.publish('orders', ['lost']);

@@ -1,7 +1,8 @@
 // What becomes of a subscription whose owner is killed, frozen or cut off from Redis.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { labelled, Relay, senderOf, startFleet, testTogether } from './support/fleet.js';
+import { labelled, senderOf, startFleet, testTogether } from './support/fleet.js';
+import { Relay } from './support/relay.js';
 import {
   assertBetween,
   deadLetterAfter,

@@ -1,10 +1,9 @@
 // Several gateways on one Redis, each of which can be frozen or cut off from it.
 import assert from 'node:assert/strict';
-import net from 'node:net';
 import { test } from 'node:test';
 import { startGateway } from './gateway.js';
-import { listen } from './network.js';
 import { startRedis } from './redis.js';
+import { Relay } from './relay.js';
 import { defer } from './scope.js';
 import { until } from './until.js';
 
@@ -29,50 +28,7 @@ export const labelled = { credentials: ['label'] };
 /** @param {import('./endpoint.js').Delivery} delivery */
 export const senderOf = (delivery) => delivery.headers['x-gateway'];
 
-/** Passes connections on to a port. What is sent on one that is held arrives late, if ever. */
-export class Relay {
-  port = 0;
-  /** @type {Set<net.Socket>} */
-  sockets = new Set();
-  holdsNew = false;
-
-  /**
-   * @param {Scope} scope
-   * @param {number} target
-   */
-  async start(scope, target) {
-    const server = net.createServer({ noDelay: true }, (client) => {
-      const upstream = net.connect({ port: target, host: '127.0.0.1', noDelay: true });
-      this.#forward(client, upstream);
-      this.#forward(upstream, client);
-    });
-    this.port = await listen(scope, server);
-    return this;
-  }
-
-  /**
-   * @param {net.Socket} from
-   * @param {net.Socket} to
-   */
-  #forward(from, to) {
-    this.sockets.add(from);
-    from.on('data', (data) => to.write(data)).on('error', () => {});
-    from.on('close', () => this.sockets.delete(from) && to.destroy());
-    if (this.holdsNew) from.pause();
-  }
-
-  hold() {
-    this.holdsNew = true;
-    for (const socket of this.sockets) socket.pause();
-  }
-
-  release() {
-    this.holdsNew = false;
-    for (const socket of this.sockets) socket.resume();
-  }
-}
-
-export class Fleet {
+class Fleet {
   /** @type {Member[]} */
   members = [];
   /** @type {Record<string, any>} */

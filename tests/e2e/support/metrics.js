@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { until } from './until.js';
 
-export class Scrape {
+class Scrape {
   /** @param {string} text */
   constructor(text) {
     this.text = text;

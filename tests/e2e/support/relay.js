@@ -1,28 +1,50 @@
-// A relay between the gateway and an endpoint, which can make its connections die in silence.
-import { connect, createServer } from 'node:net';
+// Passes connections on to a port. What is sent on one that is held arrives late, if ever.
+import net from 'node:net';
 import { listen } from './network.js';
 
-/**
- * @param {import('./scope.js').Scope} scope
- * @param {{url: string}} endpoint
- */
-export async function startRelay(scope, endpoint) {
-  const url = new URL(endpoint.url);
-  const port = Number(url.port);
-  const pairs = /** @type {import('node:net').Socket[][]} */ ([]);
-  const server = createServer((near) => {
-    const far = connect(port, '127.0.0.1');
-    for (const socket of [near, far]) socket.on('error', () => {});
-    near.on('close', () => far.destroy());
-    near.pipe(far).pipe(near);
-    pairs.push([near, far]);
-  });
-  url.port = String(await listen(scope, server));
-  return {
-    url: url.href,
-    /** Drops all that the present connections carry from now on. */
-    silence() {
-      for (const socket of pairs.flat()) socket.unpipe().resume();
-    },
-  };
+export class Relay {
+  port = 0;
+  /** @type {Set<net.Socket>} */
+  sockets = new Set();
+  holdsNew = false;
+
+  /**
+   * @param {import('./scope.js').Scope} scope
+   * @param {number} target
+   */
+  async start(scope, target) {
+    const server = net.createServer({ noDelay: true }, (client) => {
+      const upstream = net.connect({ port: target, host: '127.0.0.1', noDelay: true });
+      this.#forward(client, upstream);
+      this.#forward(upstream, client);
+    });
+    this.port = await listen(scope, server);
+    return this;
+  }
+
+  /**
+   * @param {net.Socket} from
+   * @param {net.Socket} to
+   */
+  #forward(from, to) {
+    this.sockets.add(from);
+    from.on('data', (data) => to.write(data)).on('error', () => {});
+    from.on('close', () => this.sockets.delete(from) && to.destroy());
+    if (this.holdsNew) from.pause();
+  }
+
+  /** Holds the present connections, and lets new ones work. */
+  silence() {
+    for (const socket of this.sockets) socket.pause();
+  }
+
+  hold() {
+    this.holdsNew = true;
+    this.silence();
+  }
+
+  release() {
+    this.holdsNew = false;
+    for (const socket of this.sockets) socket.resume();
+  }
 }

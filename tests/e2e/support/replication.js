@@ -151,7 +151,7 @@ class Group {
   }
 }
 
-export class SentinelGroup extends Group {
+class SentinelGroup extends Group {
   /**
    * @param {Member[]} nodes
    * @param {Member[]} sentinels
