@@ -29,7 +29,7 @@ export async function run(scope, { messages, rounds, 'in-flight': inFlight }) {
     };
   /** @type {(variant: import('./support/pusher.js').Variant, load?: object) => ReturnType<row>} */
   const penstock = (variant, load) =>
-    row((scope, route) => penstockPusher(scope, route, variant), load);
+    row((_, route) => penstockPusher(scope, route, variant), load);
   const floor = (/** @type {boolean} */ isHttp2) => async () =>
     h2loadTrial(scope, quick, { count: 4 * messages, inFlight, isHttp2 });
 

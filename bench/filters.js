@@ -13,10 +13,10 @@ const TARGET = 2;
 /**
  * Every message matches one subscription, and the tenants take turns.
  * @param {import('./support/pusher.js').Scope} scope
- * @param {{tenants: number, run: number}} shape `run` messages in a row are one tenant's
+ * @param {{tenants: number, streak: number}} shape `streak` messages in a row are one tenant's
  * @returns {Promise<import('./support/door.js').Door>}
  */
-async function tenantsDoor(scope, { tenants, run }) {
+async function tenantsDoor(scope, { tenants, streak }) {
   const penstock = await startBare(scope);
   const { api } = penstock;
   const names = Array.from({ length: tenants }, (_, index) => `tenant-${index}`);
@@ -26,7 +26,7 @@ async function tenantsDoor(scope, { tenants, run }) {
   let published = 0;
   let cleared = 0;
   const message = (/** @type {string} */ data) => {
-    return { data, attributes: { tenant: `${Math.floor(published++ / run) % tenants}` } };
+    return { data, attributes: { tenant: `${Math.floor(published++ / streak) % tenants}` } };
   };
   const backlog = async () => {
     const statuses = (await api.pages('subscriptions:status', 'statuses', 1000)).flat();
@@ -45,9 +45,9 @@ async function tenantsDoor(scope, { tenants, run }) {
  * @param {typeof defaults} sizes
  */
 export async function run(scope, { subscriptions, milliseconds, rounds }) {
-  /** @type {(tenants: number, perCall: number, run: number) => () => Promise<import('./support/meter.js').Trial>} */
-  const row = (tenants, perCall, run) => async () => {
-    const door = await tenantsDoor(scope, { tenants, run });
+  /** @type {(tenants: number, perCall: number, streak: number) => () => Promise<import('./support/meter.js').Trial>} */
+  const row = (tenants, perCall, streak) => async () => {
+    const door = await tenantsDoor(scope, { tenants, streak });
     const payloads = Array.from({ length: perCall }, (_, number) => payload(number, KIB));
     const trial = () => crowd(door, payloads, { milliseconds, callers: perCall > 1 ? 8 : 64 });
     await trial();

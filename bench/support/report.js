@@ -55,7 +55,8 @@ export function expectAtMost(what, value, limit) {
  * @param {[row: string, over: string, limit: number][]} targets
  */
 export function expectRatios(rows, figure, targets) {
-  for (const [row, over, limit] of targets.filter(([row, over]) => rows[row] && rows[over])) {
+  for (const [row, over, limit] of targets) {
+    if (!rows[row] || !rows[over]) continue;
     expectAtMost(
       `${figure} of [${row}] over [${over}]`,
       rows[row][figure] / rows[over][figure],

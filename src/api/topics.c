@@ -11,7 +11,7 @@
 static const void *plan_create(struct call *call, struct edit *edit, struct error *err)
 {
     Topic *topic = (Topic *)call->request;
-    if (!validate_topic(topic, &call->arena, err) || !api_check_unused(edit, topic->name, err))
+    if (!validate_topic(topic, err) || !api_check_unused(edit, topic->name, err))
         return NULL;
     return view_topic(admin_put_topic(edit, NULL, topic), &call->arena);
 }
@@ -40,7 +40,7 @@ static const void *plan_update(struct call *call, struct edit *edit, struct erro
         return NULL;
     Topic *topic = wire_copy(old->record->topic, &edit->arena);
     if (!mask_apply(&topic->base, &request->topic->base, request->update_mask, &edit->arena, err) ||
-        !validate_topic(topic, &edit->arena, err))
+        !validate_topic(topic, err))
         return NULL;
     return view_topic(admin_put_topic(edit, old->record, topic), &call->arena);
 }

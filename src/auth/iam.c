@@ -7,8 +7,6 @@
 #define ALL_PRINCIPALS "allAuthenticatedUsers"
 #define DOMAIN "domain:"
 
-#define REFUSE(err, ...) error_set(err, STATUS_INVALID_ARGUMENT, __VA_ARGS__)
-
 /* What follows `prefix`, or NULL if nothing does. */
 static const char *after(const char *text, const char *prefix)
 {
@@ -22,22 +20,23 @@ static bool check_member(const char *member, bool is_enforced, struct error *err
         strcmp(member, ALL_PRINCIPALS) == 0)
         return true;
     if (strcmp(member, "allUsers") == 0)
-        return !is_enforced || REFUSE(err, "allUsers is not supported: every caller needs a "
-                                           "principal. Use " ALL_PRINCIPALS);
+        return !is_enforced || error_invalid(err, "allUsers is not supported: every caller needs a "
+                                                  "principal. Use " ALL_PRINCIPALS);
     if (after(member, "group:"))
-        return !is_enforced || REFUSE(err, "group: is not supported, as Penstock has no groups");
-    return REFUSE(err, "a member must be " ALL_PRINCIPALS ", or start with " PRINCIPAL_USER
-                       ", " PRINCIPAL_SERVICE_ACCOUNT " or " DOMAIN);
+        return !is_enforced ||
+               error_invalid(err, "group: is not supported, as Penstock has no groups");
+    return error_invalid(err, "a member must be " ALL_PRINCIPALS ", or start with " PRINCIPAL_USER
+                              ", " PRINCIPAL_SERVICE_ACCOUNT " or " DOMAIN);
 }
 
 static bool check_binding(const Binding *binding, bool is_enforced, struct error *err)
 {
     if (binding->condition)
-        return REFUSE(err, "condition is not supported by Penstock");
+        return error_invalid(err, "condition is not supported by Penstock");
     if (binding->base.n_unknown_fields > 0)
-        return REFUSE(err, "it has a field that Penstock does not know");
+        return error_invalid(err, "it has a field that Penstock does not know");
     if (is_enforced ? !role_find(binding->role) : !strstr(binding->role, "roles/"))
-        return REFUSE(err, "role must be one of " ROLE_NAMES);
+        return error_invalid(err, "role must be one of " ROLE_NAMES);
     for (size_t i = 0; i < binding->n_members; i++)
         if (!check_member(binding->members[i], is_enforced, err))
             return false;
@@ -47,21 +46,21 @@ static bool check_binding(const Binding *binding, bool is_enforced, struct error
 bool iam_check_policy(const Policy *policy, bool is_enforced, struct error *err)
 {
     if (policy->n_audit_configs > 0)
-        return REFUSE(err, "policy.audit_configs is not supported by Penstock: set "
-                           "audit.data_access in the configuration file");
+        return error_invalid(err, "policy.audit_configs is not supported by Penstock: set "
+                                  "audit.data_access in the configuration file");
     if (policy->base.n_unknown_fields > 0)
-        return REFUSE(err, "policy has a field that Penstock does not know");
+        return error_invalid(err, "policy has a field that Penstock does not know");
     if (policy->version != 0 && policy->version != 1 && policy->version != 3)
-        return REFUSE(err, "policy.version must be 0, 1 or 3");
+        return error_invalid(err, "policy.version must be 0, 1 or 3");
     size_t members = 0;
     for (size_t i = 0; i < policy->n_bindings; i++) {
         if (!check_binding(policy->bindings[i], is_enforced, err))
-            return REFUSE(err, "policy.bindings[%zu]: %s", i, err->message);
+            return error_invalid(err, "policy.bindings[%zu]: %s", i, err->message);
         members += policy->bindings[i]->n_members;
     }
     return (members <= MOST_MEMBERS && policy__get_packed_size(policy) <= LARGEST_POLICY) ||
-           REFUSE(err, "policy must have at most %d members and %zu bytes", MOST_MEMBERS,
-                  LARGEST_POLICY);
+           error_invalid(err, "policy must have at most %d members and %zu bytes", MOST_MEMBERS,
+                         LARGEST_POLICY);
 }
 
 static bool is_member(const char *name, const char *member)

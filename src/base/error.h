@@ -38,5 +38,7 @@ struct error {
  * The arguments may include err->message itself. */
 bool error_set(struct error *err, enum status status, const char *format, ...) PRINTF_LIKE(3, 4);
 
+#define error_invalid(err, ...) error_set(err, STATUS_INVALID_ARGUMENT, __VA_ARGS__)
+
 const char *status_name(enum status status);
 int status_http_code(enum status status);

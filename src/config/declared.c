@@ -82,7 +82,7 @@ static bool complete_topic(struct declared *declared, size_t index)
 {
     Topic *topic = declared->settings->topics[index];
     return expand_name(declared, "name", KIND_TOPIC, &topic->name) &&
-           validate_topic(topic, declared->arena, declared->err) &&
+           validate_topic(topic, declared->err) &&
            declare(declared, topic->name, KIND_TOPIC, index);
 }
 

@@ -12,8 +12,6 @@
 #include "model/url.h"
 #include "model/wire.h"
 
-#define REFUSE(err, ...) error_set(err, STATUS_INVALID_ARGUMENT, __VA_ARGS__)
-
 #define DEFAULT_RETENTION (7 * DAY)
 #define DEFAULT_MINIMUM_BACKOFF (10 * SECOND)
 #define DEFAULT_MAXIMUM_BACKOFF (10 * MINUTE)
@@ -43,13 +41,13 @@ static const struct span_range idempotency_range = {0, 7 * DAY, "from 0s to 7d"}
 /* Puts the field's path before the message of a check that has failed. */
 static bool blame(const char *path, struct error *err)
 {
-    return REFUSE(err, "%s: %s", path, err->message);
+    return error_invalid(err, "%s: %s", path, err->message);
 }
 
 static bool check_name(const char *path, const char *name, enum kind kind, struct error *err)
 {
     if (!name[0])
-        return REFUSE(err, "%s is required", path);
+        return error_invalid(err, "%s is required", path);
     return name_check(name, kind, err) || blame(path, err);
 }
 
@@ -59,7 +57,7 @@ static bool check_span(const char *path, const Duration *span, const struct span
     micros length = duration_micros(span);
     if (span && (span->nanos < 0 || span->nanos > 999999999 || span->seconds < 0 ||
                  length < range->lowest || length > range->highest))
-        return REFUSE(err, "%s must be %s", path, range->text);
+        return error_invalid(err, "%s must be %s", path, range->text);
     return true;
 }
 
@@ -67,12 +65,12 @@ static bool check_span(const char *path, const Duration *span, const struct span
 static bool check_count(const char *path, int32_t count, int highest, struct error *err)
 {
     return (count >= 0 && count <= highest) ||
-           REFUSE(err, "%s must be from 1 to %d", path, highest);
+           error_invalid(err, "%s must be from 1 to %d", path, highest);
 }
 
 static bool check_absent(const char *path, bool present, struct error *err)
 {
-    return !present || REFUSE(err, "%s is not supported by Penstock", path);
+    return !present || error_invalid(err, "%s is not supported by Penstock", path);
 }
 
 /* Refuses unknown fields and Unsupported ones, at any depth. An empty Unsupported asks for
@@ -81,8 +79,8 @@ static bool check_known(ProtobufCMessage *message, struct error *err)
 {
     const ProtobufCMessageDescriptor *type = message->descriptor;
     if (message->n_unknown_fields > 0)
-        return REFUSE(err, "#%u is a field of %s that Penstock does not know",
-                      message->unknown_fields[0].tag, type->name);
+        return error_invalid(err, "#%u is a field of %s that Penstock does not know",
+                             message->unknown_fields[0].tag, type->name);
     for (unsigned i = 0; i < type->n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &type->fields[i];
         if (field->type != PROTOBUF_C_TYPE_MESSAGE)
@@ -97,7 +95,7 @@ static bool check_known(ProtobufCMessage *message, struct error *err)
                     return false;
                 inner[j] = NULL;
             } else if (!check_known(inner[j], err)) {
-                return REFUSE(err, "%s.%s", field->name, err->message);
+                return error_invalid(err, "%s.%s", field->name, err->message);
             }
         }
     }
@@ -115,7 +113,7 @@ static bool sort_map(const char *path, Pair **pairs, size_t count, struct error 
         qsort(pairs, count, sizeof(Pair *), compare_keys);
     for (size_t i = 1; i < count; i++)
         if (compare_keys(&pairs[i - 1], &pairs[i]) == 0)
-            return REFUSE(err, "%s.%.80s is given twice", path, pairs[i]->key);
+            return error_invalid(err, "%s.%.80s is given twice", path, pairs[i]->key);
     return true;
 }
 
@@ -128,14 +126,14 @@ static bool is_label_text(const char *text)
 bool validate_labels(Pair **labels, size_t count, struct error *err)
 {
     if (count > MAX_LABELS)
-        return REFUSE(err, "labels may have %d entries at most", MAX_LABELS);
+        return error_invalid(err, "labels may have %d entries at most", MAX_LABELS);
     for (size_t i = 0; i < count; i++)
         if (!labels[i]->key[0] || !is_label_text(labels[i]->key) ||
             !is_label_text(labels[i]->value))
-            return REFUSE(err,
-                          "labels.%.80s must have a key of 1 to %d, and a value of 0 to %d, "
-                          "lowercase letters, digits, _ or -",
-                          labels[i]->key, MAX_LABEL_SIZE, MAX_LABEL_SIZE);
+            return error_invalid(err,
+                                 "labels.%.80s must have a key of 1 to %d, and a value of 0 to %d, "
+                                 "lowercase letters, digits, _ or -",
+                                 labels[i]->key, MAX_LABEL_SIZE, MAX_LABEL_SIZE);
     return sort_map("labels", labels, count, err);
 }
 
@@ -144,12 +142,12 @@ static bool check_topic_delivery(const TopicDelivery *delivery, struct error *er
     if (!delivery)
         return true;
     if (delivery->max_backlog_bytes < 0)
-        return REFUSE(err, "delivery.max_backlog_bytes must not be negative");
+        return error_invalid(err, "delivery.max_backlog_bytes must not be negative");
     return check_span("delivery.idempotency_window", delivery->idempotency_window,
                       &idempotency_range, err);
 }
 
-bool validate_topic(Topic *topic, UNUSED struct arena *arena, struct error *err)
+bool validate_topic(Topic *topic, struct error *err)
 {
     topic->satisfies_pzs = false;
     topic->state = RESOURCE_STATE__STATE_UNSPECIFIED;
@@ -169,8 +167,8 @@ static bool check_push_attributes(const PushConfig *push, struct error *err)
         /* These two versions share an envelope. */
         if (i > 0 || strcmp(pair->key, "x-goog-version") != 0 ||
             (strcmp(pair->value, "v1") != 0 && strcmp(pair->value, "v1beta2") != 0))
-            return REFUSE(err, "push_config.attributes may hold only x-goog-version, "
-                               "as v1 or v1beta2");
+            return error_invalid(err, "push_config.attributes may hold only x-goog-version, "
+                                      "as v1 or v1beta2");
     }
     return true;
 }
@@ -212,7 +210,8 @@ static bool complete_retention(Subscription *subscription, struct arena *arena, 
     if (!*retention)
         *retention = duration_new(MIN(DEFAULT_RETENTION, lifetime), arena);
     if (lifetime < duration_micros(*retention))
-        return REFUSE(err, "expiration_policy.ttl must be at least message_retention_duration");
+        return error_invalid(err,
+                             "expiration_policy.ttl must be at least message_retention_duration");
     return true;
 }
 
@@ -231,7 +230,7 @@ static bool complete_retry(RetryPolicy *policy, struct arena *arena, struct erro
     if (!policy->minimum_backoff)
         policy->minimum_backoff = duration_new(MIN(DEFAULT_MINIMUM_BACKOFF, maximum), arena);
     return minimum <= maximum ||
-           REFUSE(err, "retry_policy.minimum_backoff must not exceed maximum_backoff");
+           error_invalid(err, "retry_policy.minimum_backoff must not exceed maximum_backoff");
 }
 
 static bool complete_dead_letter(Subscription *subscription, struct error *err)
@@ -245,7 +244,7 @@ static bool complete_dead_letter(Subscription *subscription, struct error *err)
     if (!check_name(path, policy->dead_letter_topic, KIND_TOPIC, err))
         return false;
     if (strcmp(policy->dead_letter_topic, subscription->topic) == 0)
-        return REFUSE(err, "%s must differ from the subscription's topic", path);
+        return error_invalid(err, "%s must differ from the subscription's topic", path);
     if (policy->max_delivery_attempts == 0)
         policy->max_delivery_attempts = DEFAULT_DELIVERY_ATTEMPTS;
     return check_count("dead_letter_policy.max_delivery_attempts", policy->max_delivery_attempts,
@@ -264,14 +263,16 @@ static bool check_status_rule(const Pair *rule, bool can_dead_letter, struct err
 {
     enum verdict verdict;
     if (!is_status_key(rule->key))
-        return REFUSE(err,
-                      "delivery.on_status.%.80s is not a status from 200 to 599, a class such as "
-                      "4xx, or timeout",
-                      rule->key);
+        return error_invalid(
+            err,
+            "delivery.on_status.%.80s is not a status from 200 to 599, a class such as "
+            "4xx, or timeout",
+            rule->key);
     if (!verdict_parse(rule->value, &verdict))
-        return REFUSE(err, "delivery.on_status.%s must be ack, retry or dead_letter", rule->key);
+        return error_invalid(err, "delivery.on_status.%s must be ack, retry or dead_letter",
+                             rule->key);
     if (verdict == VERDICT_DEAD_LETTER && !can_dead_letter)
-        return REFUSE(err, "delivery.on_status.%s needs a dead_letter_policy", rule->key);
+        return error_invalid(err, "delivery.on_status.%s needs a dead_letter_policy", rule->key);
     return true;
 }
 
@@ -281,10 +282,11 @@ static bool check_delivery(const Subscription *subscription, struct error *err)
     if (!delivery)
         return true;
     if (!isfinite(delivery->max_per_second) || delivery->max_per_second < 0)
-        return REFUSE(err, "delivery.max_per_second must be a positive number, or 0 for no cap");
+        return error_invalid(err,
+                             "delivery.max_per_second must be a positive number, or 0 for no cap");
     if (delivery->http_version[0] && policy_http_version(subscription) == HTTP_NEGOTIATED)
-        return REFUSE(err,
-                      "delivery.http_version must be \"1.1\" or \"2\", or absent to negotiate");
+        return error_invalid(
+            err, "delivery.http_version must be \"1.1\" or \"2\", or absent to negotiate");
     for (size_t i = 0; i < delivery->n_on_status; i++)
         if (!check_status_rule(delivery->on_status[i], subscription->dead_letter_policy, err))
             return false;
@@ -331,7 +333,7 @@ bool validate_subscription_update(Subscription *subscription, struct arena *aren
 bool validate_subscription(Subscription *subscription, struct arena *arena, struct error *err)
 {
     if (subscription->detached)
-        return REFUSE(err, "detached cannot be set on a new subscription");
+        return error_invalid(err, "detached cannot be set on a new subscription");
     return validate_subscription_update(subscription, arena, err) &&
            check_name("topic", subscription->topic, KIND_TOPIC, err);
 }

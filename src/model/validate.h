@@ -21,7 +21,7 @@
  * delivery.allow_plaintext. Where a name leads is judged when it is dialled. */
 void validate_allow_private_plaintext(bool allow);
 
-bool validate_topic(Topic *topic, struct arena *arena, struct error *err);
+bool validate_topic(Topic *topic, struct error *err);
 
 /* Afterwards push_config (empty for pull), ack_deadline_seconds and message_retention_duration are
  * set, as is each field of a retry_policy or dead_letter_policy that is present. */

@@ -6,8 +6,6 @@
 #include "model/message.h"
 #include "model/times.h"
 
-#define REFUSE(err, ...) error_set(err, STATUS_INVALID_ARGUMENT, __VA_ARGS__)
-
 enum {
     MAX_ATTRIBUTES = 100,
     MAX_KEY_SIZE = 256,
@@ -27,7 +25,8 @@ static bool starts_with(const ProtobufCBinaryData *bytes, const char *prefix)
 
 static bool refuse_attribute(const ProtobufCBinaryData *key, const char *problem, struct error *err)
 {
-    return REFUSE(err, "attributes.%.*s %s", (int)key->len, (const char *)key->data, problem);
+    return error_invalid(err, "attributes.%.*s %s", (int)key->len, (const char *)key->data,
+                         problem);
 }
 
 static bool check_attribute(Attribute *const *attributes, size_t index, struct error *err)
@@ -35,7 +34,8 @@ static bool check_attribute(Attribute *const *attributes, size_t index, struct e
     const Attribute *attribute = attributes[index];
     const ProtobufCBinaryData *key = &attribute->key;
     if (key->len == 0 || !is_text(key, MAX_KEY_SIZE))
-        return REFUSE(err, "attributes must have keys of 1 to %d bytes of UTF-8", MAX_KEY_SIZE);
+        return error_invalid(err, "attributes must have keys of 1 to %d bytes of UTF-8",
+                             MAX_KEY_SIZE);
     if (!is_text(&attribute->value, MAX_VALUE_SIZE))
         return refuse_attribute(key, "must be at most 1024 bytes of UTF-8", err);
     /* Google's own clients put their tracing in googclient_ attributes. */
@@ -56,26 +56,27 @@ static bool check_reserved_attributes(const PubsubMessage *message, struct error
     const ProtobufCBinaryData *due = message_attribute(message, ATTRIBUTE_DELIVER_AT);
     micros time;
     if (due && !timestamp_parse((const char *)due->data, due->len, &time))
-        return REFUSE(err, "attributes." ATTRIBUTE_DELIVER_AT
-                           " must be an RFC 3339 time, such as 2030-01-31T09:00:00Z");
+        return error_invalid(err, "attributes." ATTRIBUTE_DELIVER_AT
+                                  " must be an RFC 3339 time, such as 2030-01-31T09:00:00Z");
     const ProtobufCBinaryData *key = message_attribute(message, ATTRIBUTE_IDEMPOTENCY_KEY);
     if (key && key->len == 0)
-        return REFUSE(err, "attributes." ATTRIBUTE_IDEMPOTENCY_KEY " must not be empty");
+        return error_invalid(err, "attributes." ATTRIBUTE_IDEMPOTENCY_KEY " must not be empty");
     return true;
 }
 
 static bool check_message(const PubsubMessage *message, struct error *err)
 {
     if (message->base.n_unknown_fields > 0)
-        return REFUSE(err, "#%u is a field that Penstock does not know",
-                      message->base.unknown_fields[0].tag);
+        return error_invalid(err, "#%u is a field that Penstock does not know",
+                             message->base.unknown_fields[0].tag);
     if (message->data.len == 0 && message->n_attributes == 0)
-        return REFUSE(err, "data is empty: a message needs data or at least one attribute");
+        return error_invalid(err, "data is empty: a message needs data or at least one attribute");
     if (!is_text(&message->ordering_key, MAX_ORDERING_KEY_SIZE))
-        return REFUSE(err, "ordering_key must be at most %d bytes of UTF-8", MAX_ORDERING_KEY_SIZE);
+        return error_invalid(err, "ordering_key must be at most %d bytes of UTF-8",
+                             MAX_ORDERING_KEY_SIZE);
     if (message->n_attributes > MAX_ATTRIBUTES)
-        return REFUSE(err, "attributes may have %d entries at most, not %zu", MAX_ATTRIBUTES,
-                      message->n_attributes);
+        return error_invalid(err, "attributes may have %d entries at most, not %zu", MAX_ATTRIBUTES,
+                             message->n_attributes);
     for (size_t i = 0; i < message->n_attributes; i++)
         if (!check_attribute(message->attributes, i, err))
             return false;
@@ -93,15 +94,16 @@ static size_t message_size(const PubsubMessage *message)
 bool validate_messages(PubsubMessage *const *messages, size_t count, struct error *err)
 {
     if (count == 0 || count > MAX_PUBLISH_MESSAGES)
-        return REFUSE(err, "messages must have 1 to %d entries, not %zu", MAX_PUBLISH_MESSAGES,
-                      count);
+        return error_invalid(err, "messages must have 1 to %d entries, not %zu",
+                             MAX_PUBLISH_MESSAGES, count);
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
         if (!check_message(messages[i], err))
-            return REFUSE(err, "messages[%zu].%s", i, err->message);
+            return error_invalid(err, "messages[%zu].%s", i, err->message);
         total += message_size(messages[i]);
     }
     if (total > MAX_PUBLISH_BYTES)
-        return REFUSE(err, "messages may hold %d bytes in all, not %zu", MAX_PUBLISH_BYTES, total);
+        return error_invalid(err, "messages may hold %d bytes in all, not %zu", MAX_PUBLISH_BYTES,
+                             total);
     return true;
 }

@@ -17,13 +17,13 @@ import {
   assertBetween,
   assertSameMembers,
   binary,
+  assertWillNotStart,
   Child,
   configFile,
   freePort,
   isRunning,
   listen,
   MEGABYTE,
-  runPenstock,
   shop,
   startGateway,
   startRedis,
@@ -39,13 +39,6 @@ const readiness = async (api) => (await api.request('GET', '/readyz')).status;
 const untilReady = (api) => until(async () => (await readiness(api)) === 200);
 const untilUnready = (api) => until(async () => (await readiness(api)) === 503);
 const dataDir = (gateway) => join(dirname(gateway.file), 'data');
-
-async function assertRefused(t, config, reason) {
-  const { code, output } = await runPenstock(['serve', '--config', configFile(t, config)]);
-  assert.equal(code, 1);
-  assert.match(output, reason);
-  assert.doesNotMatch(output, /s3cret/);
-}
 
 async function assertCarries(api, data) {
   await api.publish('orders', [data]);
@@ -145,7 +138,7 @@ test('a killed gateway takes even a frozen Redis along, and starts again at once
 
 test('a second gateway on a folder is refused, and the first goes on', async (t) => {
   const gateway = await startGateway(t, shop());
-  await assertRefused(t, { data_dir: dataDir(gateway) }, /in use by another gateway/);
+  await assertWillNotStart(t, { data_dir: dataDir(gateway) }, /in use by another gateway/);
   await assertCarries(gateway.api, 'hello');
 });
 
@@ -237,9 +230,9 @@ test('gateways in two databases of a server share no channel', async (t) => {
 
 test('a certificate from an unknown authority, or for another host, is refused', async (t) => {
   const { port } = await startTlsRedis(t, trustedAuthority().issue('DNS:localhost'));
-  await assertRefused(t, { redis: { url: `rediss://localhost:${port}` } }, /certificate was ref/);
+  await assertWillNotStart(t, { redis: { url: `rediss://localhost:${port}` } }, /certificate was ref/);
   const redis = { url: `rediss://127.0.0.1:${port}`, ca_file: trustedAuthority().caFile };
-  await assertRefused(t, { redis }, /IP address mismatch/);
+  await assertWillNotStart(t, { redis }, /IP address mismatch/);
 });
 
 for (const [name, settings, reason] of [
@@ -251,7 +244,7 @@ for (const [name, settings, reason] of [
 ]) {
   test(`a Redis that ${name} is refused, with what to change`, async (t) => {
     const { url } = await startRedis(t, settings);
-    await assertRefused(t, { redis: { url } }, reason);
+    await assertWillNotStart(t, { redis: { url } }, reason);
   });
 }
 

@@ -176,7 +176,7 @@ static void checks_topics(UNUSED void **state)
             arena_printf(&samples, "{'name':'projects/p/topics/top',%s}", cases[i].given);
         Topic *topic = wire_copy(sample(&topic__descriptor, json), &samples);
         struct error err;
-        assert_int_equal(validate_topic(topic, &samples, &err), !cases[i].expected);
+        assert_int_equal(validate_topic(topic, &err), !cases[i].expected);
         if (cases[i].expected)
             assert_mentions(&err, cases[i].expected);
     }

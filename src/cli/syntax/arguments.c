@@ -9,8 +9,6 @@
 #include "base/text.h"
 #include "model/times.h"
 
-#define REFUSE(err, ...) error_set(err, STATUS_INVALID_ARGUMENT, __VA_ARGS__)
-
 /* What getopt_long() returns for a word that is no flag, and adds to a flag's number. */
 #define OPERAND 1
 #define LONG_FORM 256
@@ -65,11 +63,12 @@ static bool refuse_command(const struct arguments *arguments, const char *word, 
         else if (command_is_in(each, collection))
             spelling_offer(&spelling, strchr(each->name, ' ') + 1);
         else if (strcmp(each->name, word) == 0) /* as gcloud's "topics publish" is here */
-            return REFUSE(err, "\"%s\" stands alone: did you mean \"penstock %s\"?", word, word);
+            return error_invalid(err, "\"%s\" stands alone: did you mean \"penstock %s\"?", word,
+                                 word);
     }
-    return spelling.meant ? REFUSE(err, "unknown command \"%.80s\": did you mean \"%s\"?", word,
-                                   spelling.meant)
-                          : REFUSE(err, "unknown command \"%.80s\"", word);
+    return spelling.meant ? error_invalid(err, "unknown command \"%.80s\": did you mean \"%s\"?",
+                                          word, spelling.meant)
+                          : error_invalid(err, "unknown command \"%.80s\"", word);
 }
 
 static bool read_command_word(struct arguments *arguments, const char *word, struct arena *arena,
@@ -106,16 +105,16 @@ static bool refuse_flag(const struct scanner *scanner, const char *word, struct 
                         struct error *err)
 {
     if (optopt >= LONG_FORM)
-        return REFUSE(err, "--%s takes no value", flags[flag_of(optopt)].name);
+        return error_invalid(err, "--%s takes no value", flags[flag_of(optopt)].name);
     if (optopt)
-        return REFUSE(err, "unknown option -%c", optopt);
+        return error_invalid(err, "unknown option -%c", optopt);
     /* The value is left out, since it may be a secret. */
     struct spelling spelling = {.typed = arena_copy(arena, word + 2, strcspn(word + 2, "="))};
     for (const struct option *option = scanner->options; option->name; option++)
         spelling_offer(&spelling, option->name);
-    return spelling.meant ? REFUSE(err, "unknown option --%.80s: did you mean --%s?",
-                                   spelling.typed, spelling.meant)
-                          : REFUSE(err, "unknown option --%.80s", spelling.typed);
+    return spelling.meant ? error_invalid(err, "unknown option --%.80s: did you mean --%s?",
+                                          spelling.typed, spelling.meant)
+                          : error_invalid(err, "unknown option --%.80s", spelling.typed);
 }
 
 /* getopt_long() takes any unique prefix, which would read --token SECRET as --token-file. */
@@ -151,7 +150,7 @@ bool arguments_read(struct arguments *out, const struct command *commands, int a
             return refuse_flag(&scanner, shortened ? shortened : argv[optind - 1], arena, err);
         if (code == ':') {
             out->unfinished = flag_of(optopt);
-            return REFUSE(err, "a value is missing after %s", argv[optind - 1]);
+            return error_invalid(err, "a value is missing after %s", argv[optind - 1]);
         }
         if (code != OPERAND)
             *given++ = (struct given_flag){flag_of(code), optarg ? optarg : ""};
@@ -170,14 +169,14 @@ bool arguments_check(const struct arguments *arguments, struct error *err)
     bool repeats = strstr(expected, "...");
     for (char **operand = arguments->operands; *operand; operand++) {
         if (!*expected && !repeats)
-            return REFUSE(err, "unexpected argument \"%.80s\"", *operand);
+            return error_invalid(err, "unexpected argument \"%.80s\"", *operand);
         expected += strcspn(expected, " ");
         expected += *expected == ' ';
     }
     if (*expected && *expected != '[')
-        return REFUSE(err, "%.*s is missing", (int)strcspn(expected, " ."), expected);
+        return error_invalid(err, "%.*s is missing", (int)strcspn(expected, " ."), expected);
     if (command->required && !arguments_has(arguments, command->required))
-        return REFUSE(err, "--%s is missing", flags[command->required].name);
+        return error_invalid(err, "--%s is missing", flags[command->required].name);
     return true;
 }
 
@@ -209,9 +208,10 @@ bool arguments_number(const struct arguments *arguments, enum flag flag, uint64_
     if (!text || (text_parse_decimal(text, out) && *out >= least && *out <= most))
         return true;
     if (most == UINT64_MAX)
-        return REFUSE(err, "--%s needs a whole number from %" PRIu64, flags[flag].name, least);
-    return REFUSE(err, "--%s needs a whole number from %" PRIu64 " to %" PRIu64, flags[flag].name,
-                  least, most);
+        return error_invalid(err, "--%s needs a whole number from %" PRIu64, flags[flag].name,
+                             least);
+    return error_invalid(err, "--%s needs a whole number from %" PRIu64 " to %" PRIu64,
+                         flags[flag].name, least, most);
 }
 
 bool arguments_duration(const struct arguments *arguments, enum flag flag, micros *out,
@@ -223,5 +223,6 @@ bool arguments_duration(const struct arguments *arguments, enum flag flag, micro
     Duration duration = DURATION__INIT;
     *out = duration_read(text, strlen(text), &duration) ? duration_micros(&duration) : 0;
     return (*out >= MILLISECOND && *out <= DAY) ||
-           REFUSE(err, "--%s needs a duration from 1ms to 1d, with its unit", flags[flag].name);
+           error_invalid(err, "--%s needs a duration from 1ms to 1d, with its unit",
+                         flags[flag].name);
 }

@@ -8,8 +8,6 @@
 #include "model/stand_in.h"
 #include "model/url.h"
 
-#define REFUSE(err, ...) error_set(err, STATUS_INVALID_ARGUMENT, __VA_ARGS__)
-
 static int compare_names(const void *left, const void *right)
 {
     return strcmp(((const struct credential *)left)->name,
@@ -104,16 +102,17 @@ bool credentials_check(const struct credentials *credentials, const Subscription
                        struct error *err)
 {
     if (stand_in_written(subscription))
-        return REFUSE(err, "push_config.push_endpoint has a ${reference}, and the gateway's file "
-                           "declares no endpoint that is written the same way");
+        return error_invalid(err,
+                             "push_config.push_endpoint has a ${reference}, and the gateway's file "
+                             "declares no endpoint that is written the same way");
     if (subscription->push_config->oidc_token && credentials->oidc.key_count == 0 &&
         !credentials->generates_key)
-        return REFUSE(err, "push_config.oidc_token needs a signing key: set oidc.key_files");
+        return error_invalid(err, "push_config.oidc_token needs a signing key: set oidc.key_files");
     const Delivery *delivery = subscription->delivery;
     for (size_t i = 0; delivery && i < delivery->n_credentials; i++) {
         const char *fault = find_fault(credentials, subscription, i);
         if (fault)
-            return REFUSE(err, "delivery.credentials[%zu] %s", i, fault);
+            return error_invalid(err, "delivery.credentials[%zu] %s", i, fault);
     }
     return true;
 }

@@ -67,6 +67,19 @@ export async function runPenstock(args, env) {
   return { code, output: child.output.join('\n') };
 }
 
+/**
+ * The tests' passwords are "s3cret", which no refusal may show.
+ * @param {import('./scope.js').Scope} scope
+ * @param {Config} config
+ * @param {RegExp} reason
+ */
+export async function assertWillNotStart(scope, config, reason) {
+  const { code, output } = await runPenstock(['serve', '--config', configFile(scope, config)]);
+  assert.equal(code, 1);
+  assert.match(output, reason);
+  assert.doesNotMatch(output, /s3cret/);
+}
+
 export class Gateway {
   /** @type {any[]} the log of the latest run */
   logs = [];

@@ -1,12 +1,11 @@
 // Real Redis servers that replicate: a primary watched by Sentinels, and a Cluster.
-import assert from 'node:assert/strict';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { topicName } from './api.js';
 import { trustedAuthority } from './certificates.js';
-import { configFile, runPenstock } from './gateway.js';
+import { assertWillNotStart } from './gateway.js';
 import { DURABLE, RedisServer } from './redis.js';
 import { defer, temporaryFolder } from './scope.js';
 import { until } from './until.js';
@@ -55,10 +54,7 @@ export function tlsSettings() {
  * @param {RegExp} reason
  */
 export async function assertRefused(scope, redis, reason) {
-  const { code, output } = await runPenstock(['serve', '--config', configFile(scope, { redis })]);
-  assert.equal(code, 1);
-  assert.match(output, reason);
-  assert.doesNotMatch(output, /s3cret/);
+  await assertWillNotStart(scope, { redis }, reason);
 }
 
 /** Runs from a file, in which it keeps its role across restarts. */

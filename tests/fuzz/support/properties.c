@@ -57,7 +57,7 @@ static bool is_valid(ProtobufCMessage *message, struct arena *arena)
 {
     struct error err;
     if (message->descriptor == &topic__descriptor)
-        return validate_topic((Topic *)message, arena, &err);
+        return validate_topic((Topic *)message, &err);
     if (message->descriptor == &subscription__descriptor)
         return validate_subscription((Subscription *)message, arena, &err);
     const PublishRequest *request = (PublishRequest *)message;
