@@ -93,7 +93,10 @@ export async function interleave(rounds, trials) {
     return { name, trial, results: /** @type {Figures[]} */ ([]) };
   });
   for (let round = 0; round < rounds; round++) {
-    for (const { trial, results } of entries) results.push(await trial());
+    for (const { name, trial, results } of entries) {
+      console.error(`  ${name}, round ${round + 1}`);
+      results.push(await trial());
+    }
   }
   return Object.fromEntries(entries.map(({ name, results }) => [name, medians(results)]));
 }

@@ -15,6 +15,7 @@ import { fill, startPenstock, subscribe, untilEmpty } from './penstock.js';
  *   fillPaused(count: number, bytes: number): Promise<void>,
  *   resume(): Promise<unknown>,
  *   untilEmpty(): Promise<unknown>,
+ *   explain?(): Promise<string>,
  * }} Pusher
  * @typedef {(scope: Scope, route: Route) => Promise<Pusher>} StartPusher
  *
@@ -72,6 +73,7 @@ export async function penstockPusher(scope, { url, inFlight }, variant = {}) {
     },
     resume: () => tellAll('resume'),
     untilEmpty: () => untilEmpty(penstock),
+    explain: async () => JSON.stringify(await api.status('billing')),
   };
 }
 
@@ -103,7 +105,11 @@ export async function drain(pusher, sink, { deliveries, bytes = KIB }) {
   const warmUp = () => Promise.all([pusher.resume(), warmedUp]);
   const deliverRest = async () => {
     const before = tally.arrived;
-    await until(() => tally.isComplete, PATIENCE);
+    await until(() => tally.isComplete, PATIENCE).catch(async () =>
+      assert.fail(
+        `${tally.arrived} of ${count * copies} arrived. ${(await pusher.explain?.()) ?? ''}`,
+      ),
+    );
     await pusher.untilEmpty();
     return tally.arrived - before;
   };
