@@ -3,7 +3,9 @@
 import { Redis } from 'ioredis';
 import { inFlight, post, redisOptions } from './poster.js';
 
-const [reader, writer] = [new Redis(redisOptions), new Redis(redisOptions)];
+// In a pipeline, a read that blocks would hold back the reply to the one before it.
+const reader = new Redis({ ...redisOptions, enableAutoPipelining: false });
+const writer = new Redis(redisOptions);
 
 /** @param {[id: Buffer, fields: Buffer[]][]} entries */
 async function deliver(entries) {
