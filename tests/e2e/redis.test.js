@@ -230,7 +230,11 @@ test('gateways in two databases of a server share no channel', async (t) => {
 
 test('a certificate from an unknown authority, or for another host, is refused', async (t) => {
   const { port } = await startTlsRedis(t, trustedAuthority().issue('DNS:localhost'));
-  await assertWillNotStart(t, { redis: { url: `rediss://localhost:${port}` } }, /certificate was ref/);
+  await assertWillNotStart(
+    t,
+    { redis: { url: `rediss://localhost:${port}` } },
+    /certificate was ref/,
+  );
   const redis = { url: `rediss://127.0.0.1:${port}`, ca_file: trustedAuthority().caFile };
   await assertWillNotStart(t, { redis }, /IP address mismatch/);
 });
