@@ -6,6 +6,9 @@ option(PENSTOCK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanit
 option(PENSTOCK_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(PENSTOCK_TESTS "Build the tests" OFF)
 option(PENSTOCK_WERROR "Treat warnings in src/ as errors" OFF)
+if(NOT PENSTOCK_TESTS AND NOT PENSTOCK_FUZZ) # each of their many programs would pay for it
+  option(CMAKE_INTERPROCEDURAL_OPTIMIZATION "Optimise at link time" ON)
+endif()
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
