@@ -13,7 +13,7 @@ import {
   until,
 } from './support/index.js';
 import { drain, subscribe } from './support/queues.js';
-import { startCluster } from './support/replication.js';
+import { startCluster, startSentinelGroup } from './support/replication.js';
 
 const run = (program, ...args) => promisify(execFile)(program, args.map(String));
 
@@ -82,6 +82,27 @@ test('external: a dump taken online', async (t) => {
   await redis.stop();
   await startFrom(redis, dump);
   await assertRestored((await gateway.start()).api);
+});
+
+test('Sentinel: a dump of the primary, taken online', async (t) => {
+  const group = await startSentinelGroup(t, { replicas: 1, sentinels: 1, downAfter: 10_000 });
+  const [primary, replica] = group.nodes;
+  const gateway = await startGateway(t, { ...shop(), redis: group.config });
+  const dump = `${temporaryFolder(t)}/backup.rdb`;
+  await fill(gateway.api);
+  await run('redis-cli', '-u', primary.url, '--rdb', dump);
+  await goOn(gateway.api);
+
+  await gateway.stop();
+  for (const node of [...group.sentinels, replica, primary]) await node.stop();
+  await startFrom(primary, dump);
+  for (const node of [replica, ...group.sentinels]) await node.start();
+  await group.settled();
+  await assertRestored((await gateway.start()).api);
+
+  // The replica has gone back too.
+  await group.failOver();
+  await until(async () => (await gateway.api.status('billing').catch(() => ({}))).backlog === 101);
 });
 
 test('Cluster: a dump of each primary, taken while the gateways are stopped', async (t) => {
