@@ -2,8 +2,7 @@
 #include "api/handlers.h"
 #include "api/pool.h"
 #include "base/timer.h"
-
-#define LONGEST_WAIT (10 * SECOND)
+#include "model/validate.h"
 
 struct poll {
     struct subscriber subscriber;
@@ -75,7 +74,7 @@ static void start(struct call *call, const struct resource *subscription)
 
     /* An empty reply in time serves the client better than DEADLINE_EXCEEDED. */
     poll->patience = timer_new(call->api->queue->base, reply_nothing, poll);
-    timer_set(poll->patience, MIN(LONGEST_WAIT, (call->deadline - clock_now()) / 10 * 9));
+    timer_set(poll->patience, MIN(LONGEST_PULL_WAIT, (call->deadline - clock_now()) / 10 * 9));
 }
 
 void pull(struct call *call)

@@ -17,6 +17,9 @@
 #define MAX_PUBLISH_MESSAGES 1000
 #define MAX_PUBLISH_BYTES 10000000 /* of data, attributes and ordering keys */
 
+/* How long the gateway holds a pull that has nothing to return. */
+#define LONGEST_PULL_WAIT (10 * SECOND)
+
 /* For the whole process: lets an http:// endpoint have a private address or any name, without
  * delivery.allow_plaintext. Where a name leads is judged when it is dialled. */
 void validate_allow_private_plaintext(bool allow);

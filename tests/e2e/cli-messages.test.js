@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { Cli } from './support/cli.js';
-import { listen, numbered, shop, startGateway, topicName } from './support/index.js';
+import { listen, numbered, shop, startGateway, throughout, topicName } from './support/index.js';
 
 async function start(t) {
   const gateway = await startGateway(t, shop());
@@ -125,6 +125,17 @@ test('pull acknowledges only what it has written out', async (t) => {
   await api.publish('orders-dead', ['later']);
   assert.equal((await follower.ended()).code, 0);
   assert.equal((await api.status('dead-letters')).acked, 303);
+});
+
+test('pull --follow waits for longer than --timeout, which is for a silent gateway', async (t) => {
+  const { api, cli } = await start(t);
+  const follower = cli.start(
+    'pull projects/test/subscriptions/billing --follow --limit 1 --timeout 200ms',
+  );
+  await throughout(1500, () => assert.equal(follower.code, undefined));
+  await api.publish('orders', ['late']);
+  await follower.untilPrinted(/late/);
+  assert.equal((await follower.ended()).code, 0);
 });
 
 test('receive fails as it is told to, and shows a bare body', async (t) => {

@@ -73,6 +73,13 @@ struct client *client_new(const struct remote *remote)
     return client;
 }
 
+void client_allow_wait(struct client *client, micros wait)
+{
+    if (client->remote.timeout > 0)
+        curl_easy_setopt(client->curl, CURLOPT_TIMEOUT_MS,
+                         (long)((client->remote.timeout + wait) / MILLISECOND));
+}
+
 static void prepare(struct client *client, const char *verb, const char *name, const char *suffix,
                     const void *request)
 {

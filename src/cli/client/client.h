@@ -10,6 +10,9 @@ struct client;
 /* Borrows what `remote` points to. */
 struct client *client_new(const struct remote *remote);
 
+/* Adds to the timeout of later calls, for those that the gateway holds on purpose. */
+void client_allow_wait(struct client *client, micros wait);
+
 /* Calls /v1/NAME and then `suffix`, with a message of the model, or NULL, as the body. The reply is
  * the client's, and lasts until its next call. NULL on failure. */
 json_object *client_call(struct client *client, const char *verb, const char *name,

@@ -4,6 +4,7 @@
 #include "cli/client/handlers.h"
 #include "cli/terminal/terminal.h"
 #include "model/requests.pb-c.h"
+#include "model/validate.h"
 
 /* Few enough that a slow reader of the output still acks them within their deadline. */
 #define MOST_AT_ONCE 250
@@ -47,6 +48,8 @@ bool pulling_run(struct session *session)
 
     PullRequest request = PULL_REQUEST__INIT;
     request.return_immediately = !follows;
+    if (follows)
+        client_allow_wait(session->client, LONGEST_PULL_WAIT);
     uint64_t pulled = 0;
     size_t count;
     do {
