@@ -256,7 +256,7 @@ micros feed_fetch(struct feed *feed, enum lease_order order, size_t count, micro
         .owner = fleet_name(fleet),
         .dead_owner = owner_is_dead ? feed->other_owner : NULL,
     };
-    ledger_flush(ledger); /* the two share a sync */
+    ledger_precede_lease(ledger, now);
     lease_take(ledger->queue, &request, on_leased, feed);
     return NEVER;
 }

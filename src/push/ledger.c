@@ -9,6 +9,7 @@
 #define LINGER (10 * MILLISECOND)
 #define LINGER_UNAWAITED (100 * MILLISECOND)
 #define LINGER_WITH_STOCK (500 * MILLISECOND) /* more acks are sure to come */
+#define WORTH_A_SCRIPT 32 /* parcels */
 #define RETRY_DELAY (200 * MILLISECOND)
 #define RENEWAL_INTERVAL SECOND
 
@@ -41,6 +42,8 @@ void ledger_flush(struct ledger *ledger)
     if (ledger->unconfirmed.count == 0) {
         ledger->unconfirmed = ledger->pending;
         ledger->pending = (struct settlement){0};
+        ledger->pending_parcels = 0;
+        ledger->pressing_at = NEVER;
     }
     if (ledger->unconfirmed.count == 0)
         return;
@@ -59,6 +62,12 @@ void ledger_hurry(struct ledger *ledger)
 {
     if (!ledger_is_behind(ledger))
         timer_soon(ledger->flush);
+}
+
+void ledger_precede_lease(struct ledger *ledger, micros now)
+{
+    if (now >= ledger->pressing_at || ledger->pending_parcels >= WORTH_A_SCRIPT)
+        ledger_flush(ledger);
 }
 
 static void renew(void *arg)
@@ -85,6 +94,7 @@ void ledger_init(struct ledger *ledger, struct queue *queue, uint64_t subscripti
         .queue = queue,
         .subscription = subscription,
         .budget = budget,
+        .pressing_at = NEVER,
         .flush = timer_new(queue->base, on_flush, ledger),
         .renewal = timer_new(queue->base, renew, ledger),
         .progress = progress,
@@ -121,9 +131,15 @@ void ledger_unload(struct ledger *ledger, struct parcel *parcel)
     parcel->size = 0;
 }
 
+/* Whether the step gives the next lease something to take. */
+static bool is_awaited(const struct ledger *ledger, enum settle_action action)
+{
+    return action != SETTLE_ACK || ledger->is_ordered;
+}
+
 static micros linger_of(const struct ledger *ledger, enum settle_action action)
 {
-    if (action != SETTLE_ACK || ledger->is_ordered)
+    if (is_awaited(ledger, action))
         return LINGER;
     return ledger->bytes > 0 ? LINGER_WITH_STOCK : LINGER_UNAWAITED;
 }
@@ -138,6 +154,10 @@ void ledger_close(struct ledger *ledger, struct parcel *parcel, enum settle_acti
     if (!ledger_is_behind(ledger) && (ledger->pending.count == 0 || linger < LINGER_WITH_STOCK))
         timer_set_sooner(ledger->flush, linger);
     settlement_add(&ledger->pending, action, parcel->claim, delay, why);
+    ledger->pending_parcels++;
+    /* A lease that overtook an old ack could find its message lapsed, and take it again. */
+    micros pressing_at = is_awaited(ledger, action) ? 0 : parcel->leased_at + PARCEL_STALE;
+    ledger->pressing_at = MIN(ledger->pressing_at, pressing_at);
     request_clear(&parcel->request);
     buffer_clear(&parcel->secrets);
     free(parcel);

@@ -22,6 +22,8 @@ struct ledger {
     struct settlement unconfirmed; /* kept to be sent again, should it fail */
     bool is_sending, has_failed;   /* of `unconfirmed` */
     bool is_overdue;               /* a flush found `unconfirmed` in its way */
+    int pending_parcels;
+    micros pressing_at; /* from then on, `pending` must reach Redis ahead of any lease */
     struct timer *flush, *renewal;
 
     struct timer *progress; /* borrowed: fired when Redis has confirmed something */
@@ -51,6 +53,10 @@ void ledger_close(struct ledger *ledger, struct parcel *parcel, enum settle_acti
  * first at once, the second at the end of the loop's turn. */
 void ledger_flush(struct ledger *ledger);
 void ledger_hurry(struct ledger *ledger);
+
+/* Call it just before a lease, which then shares a sync with whatever cannot wait. A few recent
+ * acks can, so that a trickle does not run a script for each. */
+void ledger_precede_lease(struct ledger *ledger, micros now);
 
 /* Whether Redis has failed to confirm something. Leasing then could fetch an acked message. */
 bool ledger_is_behind(const struct ledger *ledger);
