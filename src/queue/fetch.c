@@ -21,9 +21,9 @@ struct message_fetch {
     void *arg;
 };
 
-static void on_payloads(void *arg, const redisReply *reply, const struct error *err)
+static void open_payloads(const struct batch_fetch *fetch, const redisReply *reply,
+                          const struct error *err)
 {
-    struct batch_fetch *fetch = arg;
     struct arena arena = {0};
     Batch **batches = err ? NULL : ARENA_ARRAY(&arena, Batch *, reply->elements);
     struct error unreadable;
@@ -38,7 +38,12 @@ static void on_payloads(void *arg, const redisReply *reply, const struct error *
     }
     fetch->done(fetch->arg, batches, err);
     arena_clear(&arena);
-    free(fetch);
+}
+
+static void on_payloads(void *arg, const redisReply *reply, const struct error *err)
+{
+    open_payloads(arg, reply, err);
+    free(arg);
 }
 
 void fetch_batches(struct queue *queue, uint64_t slot, const uint64_t *ids, size_t count,
@@ -108,7 +113,7 @@ static void on_batches(void *arg, Batch **batches, const struct error *err)
 }
 
 void fetch_messages(struct queue *queue, uint64_t slot, struct unpacker parts, uint64_t token,
-                    fetch_done_fn *done, void *arg)
+                    const redisReply *enclosed, fetch_done_fn *done, void *arg)
 {
     if (parts.at >= parts.end) {
         done(arg, NULL, 0, NULL);
@@ -126,7 +131,10 @@ void fetch_messages(struct queue *queue, uint64_t slot, struct unpacker parts, u
     for (size_t i = 0; i < count; i++)
         if (i == 0 || messages[i].claim.batch != messages[i - 1].claim.batch)
             ids[batch_count++] = messages[i].claim.batch;
-    fetch_batches(queue, slot, ids, batch_count, on_batches, fetch);
+    if (enclosed && enclosed->elements == batch_count)
+        open_payloads(&(struct batch_fetch){queue, slot, on_batches, fetch}, enclosed, NULL);
+    else
+        fetch_batches(queue, slot, ids, batch_count, on_batches, fetch);
 }
 
 PubsubMessage *message_view(const struct message *message, struct arena *arena)

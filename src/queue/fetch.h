@@ -1,4 +1,4 @@
-/* fetch.h - reading the messages that a script has named. Payloads do not pass through Lua. */
+/* fetch.h - reading the messages that a script has named. */
 #pragma once
 
 #include "base/arena.h"
@@ -6,6 +6,7 @@
 #include "queue/packing.h"
 #include "queue/queue.h"
 #include "queue/stored.pb-c.h"
+#include "redis/client.h"
 
 /* As in parts/record.lua, but for CLEARING, which no reply has. */
 enum message_state {
@@ -44,9 +45,10 @@ typedef void fetch_done_fn(void *arg, struct message *messages, size_t count,
                            const struct error *err);
 
 /* Reads the messages of `parts`, which a script described. Those that have been freed since are
- * left out. If there are no parts, `done` runs at once. */
+ * left out. `enclosed` is NULL, or an array of the script's with all their payloads or none. If
+ * nothing is left to read, `done` runs at once. */
 void fetch_messages(struct queue *queue, uint64_t slot, struct unpacker parts, uint64_t token,
-                    fetch_done_fn *done, void *arg);
+                    const redisReply *enclosed, fetch_done_fn *done, void *arg);
 
 /* Each is valid during the call, or NULL if it has been freed or, with `err`, cannot be read.
  * `batches` itself is NULL if Redis did not answer. */

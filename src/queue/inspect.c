@@ -63,8 +63,8 @@ static void on_peeked(void *arg, const redisReply *reply, const struct error *er
     peeking->peek.next = (uint64_t)reply_number(reply, 2);
     peeking->peek.last_id = (uint64_t)reply_number(reply, 3);
     peeking->peek.now = reply_number(reply, 4);
-    fetch_messages(peeking->queue, peeking->slot, reply_packed(reply, 1), 0, on_peeked_messages,
-                   peeking);
+    fetch_messages(peeking->queue, peeking->slot, reply_packed(reply, 1), 0, NULL,
+                   on_peeked_messages, peeking);
 }
 
 void inspect_messages(struct queue *queue, uint64_t subscription, uint64_t from, size_t count,

@@ -135,8 +135,8 @@ static void on_leased(void *arg, const redisReply *reply, const struct error *er
     lease->last_used = reply_number(reply, 6);
     lease->now = reply_number(reply, 7);
     inherit_rest(taking, reply_item(reply, 8), reply_number(reply, 9));
-    fetch_messages(taking->queue, taking->slot, reply_packed(reply, 1), taking->token, finish,
-                   taking);
+    fetch_messages(taking->queue, taking->slot, reply_packed(reply, 1), taking->token,
+                   reply_item(reply, 10), finish, taking);
 }
 
 void lease_take(struct queue *queue, const struct lease_request *request, lease_done_fn *done,

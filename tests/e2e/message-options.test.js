@@ -49,6 +49,24 @@ test('a filter keeps other messages out of the backlog, and out of Redis', async
   });
 });
 
+test('messages that come due in reverse order each keep their own data', async (t) => {
+  const { api } = await startGateway(t, shop());
+  const due = Date.now() + 2000;
+  const published = [];
+  for (const [index, text] of ['first', 'second', 'third'].entries()) {
+    const [id] = await api.publish('orders', [dueAt(due - index, text)]);
+    published.push([id, text]);
+  }
+  assert.deepEqual(await api.pull('billing'), []); // which puts them in order of their times
+  await until(async () => (await peek(api)).every(({ state }) => state === 'READY'));
+
+  const received = await api.pull('billing');
+  assert.deepEqual(
+    received.map(({ message, text }) => [message.messageId, text]),
+    published,
+  );
+});
+
 test('a delayed push survives a restart, is never early, and is attempt 1', async (t) => {
   const arrivals = [];
   const script = () => arrivals.push(Date.now()) && 204;

@@ -6,7 +6,7 @@
 --   ARGV[7]  the name of an owner that the caller knows to be dead, or ''
 -- Replies: {'ok', leases, delay until more can be leased, delay until the next chore, messages
 -- dropped by retention, backlog, when last used, now, the rest that an earlier owner left and
--- when it began}, {'stale'}, {'owned', by whom}
+-- when it began, the leases' payloads or none}, {'stale'}, {'owned', by whom}
 --include base
 --include topic
 --include batches
@@ -24,6 +24,7 @@ local owner, dead_owner = ARGV[6], ARGV[7]
 
 local MOST_RECORDS, MOST_ADMISSIONS = 256, 32
 local BURIAL_TIME, BURIAL_MESSAGES, BURIAL_BYTES = 10000000, 256, 1048576
+local MOST_ENCLOSED, MOST_ENCLOSED_BYTES = 8, 16384
 local USE_PRECISION = 250000 -- so that not every empty pull is a write
 
 local delivery = {
@@ -162,6 +163,21 @@ local function take_deliveries()
   return more or not has_room(delivery)
 end
 
+-- A trickle's payloads go with the reply, which spares it a round trip. Large ones would hold Redis
+-- up on their way through Lua. The caller expects each batch once, oldest first.
+local function enclosed_payloads()
+  if #leases == 0 or #leases > MOST_ENCLOSED then return {} end
+  local ids, keys, last, bytes = {}, {}, 0, 0
+  for i = 1, #leases do
+    local id = described_id(leases[i])
+    if id <= last then return {} end
+    ids[i], keys[i], last = decimal(id), payload_key(decimal(id)), id
+  end
+  batches.preload(ids)
+  for i = 1, #ids do bytes = bytes + batches.get(ids[i]).bytes end
+  return bytes <= MOST_ENCLOSED_BYTES and redis.call('MGET', unpack(keys)) or {}
+end
+
 if is_stale() then return { 'stale' } end
 local inherited = {}
 if owner ~= '' then
@@ -204,5 +220,5 @@ end
 return {
   'ok', table.concat(leases), delay_until(more_due), delay_until(chore_due),
   sub.expired - expired_before, sub.messages, sub.used, now, inherited[1] or '',
-  tonumber(inherited[2]) or 0,
+  tonumber(inherited[2]) or 0, enclosed_payloads(),
 }

@@ -101,6 +101,10 @@ local function describe(record, part, mask)
     part.why)
 end
 
+local function described_id(description)
+  return (unpack_packed('<d', description))
+end
+
 -- Returns a part that holds just those of `part`'s messages that are in `mask`.
 local function split(record, part, mask)
   mask = band(mask, part.mask)
