@@ -66,8 +66,8 @@ static void hold_closed_streams(void)
 }
 
 /* GnuTLS asks this as it loads. It comes with protocols of libcurl's that we never use, and setting
- * it up would take a megabyte. */
-int _gnutls_global_init_skip(void);
+ * it up would take a megabyte. Nothing here calls it, so the linker must be told to keep it. */
+__attribute__((used)) int _gnutls_global_init_skip(void);
 int _gnutls_global_init_skip(void)
 {
     return 1;

@@ -116,3 +116,7 @@ test("the image's configuration is refused until it has a token", async () => {
   }
   assert.equal((await runPenstock(check, { PENSTOCK_TOKEN: 'f'.repeat(64) })).code, 0);
 });
+
+test('the optimised build still tells GnuTLS not to set itself up', () => {
+  assert.match(run('nm', '--dynamic', optimisedBinary), / T _gnutls_global_init_skip$/m);
+});
