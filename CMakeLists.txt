@@ -6,12 +6,14 @@ option(PENSTOCK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanit
 option(PENSTOCK_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(PENSTOCK_TESTS "Build the tests" OFF)
 option(PENSTOCK_WERROR "Treat warnings in src/ as errors" OFF)
-if(NOT PENSTOCK_TESTS AND NOT PENSTOCK_FUZZ) # each of their many programs would pay for it
-  option(CMAKE_INTERPROCEDURAL_OPTIMIZATION "Optimise at link time" ON)
-endif()
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+# Not for the tests, whose many programs would each pay for it. Clang would need further tools.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT PENSTOCK_TESTS)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELWITHDEBINFO ON)
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -19,6 +21,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE PENSTOCK_VERSION="${PROJECT_VERSION}")
 add_compile_options(-fstack-protector-strong)
+add_compile_options(-fno-strict-aliasing) # messages' fields are also written through descriptors
 add_link_options(-Wl,-z,relro,-z,now)
 if(PENSTOCK_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
