@@ -132,7 +132,7 @@ struct flag_syntax {
       .field = "ordering_key") \
     \
     X(AUTO_ACK, "auto-ack", NULL, "Acknowledge each message once it has been written out") \
-    X(FOLLOW, "follow", NULL, "Wait for more messages", .letter = 'f') \
+    X(FOLLOW, "follow", NULL, "Wait for more messages; adds 10s to --timeout", .letter = 'f') \
     X(PULL_LIMIT, "limit", "N", "Stop after this many: by default 1, or no limit with --follow") \
     X(LIMIT, "limit", "N", "Stop after this many") \
     X(WATCH, "watch", NULL, "Refresh until interrupted", .letter = 'w') \

@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Stores batches and queues them for their subscriptions: all of them, or none.
 --
--- Payloads never pass through Lua. The caller first sets each at STAGED .. n, with an expiry.
+-- Payloads do not pass through it. The caller first sets each at STAGED .. n, with an expiry.
 --   ARGV[3]  STAGED
 --   ARGV[4]  the topic's limit in bytes; 0 for its share of Redis; -1 for none
 --   ARGV[5]  the idempotency window in milliseconds
