@@ -9,7 +9,7 @@
 #define LINGER (10 * MILLISECOND)
 #define LINGER_UNAWAITED (100 * MILLISECOND)
 #define LINGER_WITH_STOCK (500 * MILLISECOND) /* more acks are sure to come */
-#define WORTH_A_SCRIPT 32 /* parcels */
+#define WORTH_A_SCRIPT 32                     /* parcels */
 #define RETRY_DELAY (200 * MILLISECOND)
 #define RENEWAL_INTERVAL SECOND
 
