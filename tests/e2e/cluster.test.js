@@ -1,7 +1,7 @@
 // A Cluster's primaries die and stall under load.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { until } from './support/index.js';
+import { numbered, until } from './support/index.js';
 import { startCluster } from './support/replication.js';
 import { startTraffic } from './support/traffic.js';
 
@@ -17,6 +17,9 @@ async function startTwoTopics(t, options, settings) {
     await cluster.moveSlot(await cluster.slotOfTopic(topic), cluster.nodes[i]);
   }
   await cluster.settled();
+  // A worker learns of a move when it is redirected. Calls made at once reach all of them.
+  const { api } = traffic.gateways[0];
+  for (const name of topics) await Promise.all(numbered(8).map(() => api.status(name)));
   await traffic.flows();
   return { cluster, traffic };
 }
