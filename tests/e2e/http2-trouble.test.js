@@ -40,10 +40,13 @@ describe('trouble with HTTP/2', { concurrency: 5 }, () => {
   });
 
   test('a slow reply draws one ping, not a run of them', async (t) => {
-    const endpoint = await startHttp2Endpoint(t, ackAfter(7000));
+    const endpoint = await startHttp2Endpoint(t, ({ text }) =>
+      text === 'slow' ? ackAfter(7000)() : 204,
+    );
     let pings = 0;
     endpoint.server.on('session', (session) => session.on('ping', () => pings++));
     const { deliver } = await pushOnce(t, endpoint, { ack_deadline_seconds: 600 });
+    await deliver(['quick']); // or the end of the greeting could be a sign of life
     await deliver(['slow']);
     assert.equal(pings, 1);
   });
